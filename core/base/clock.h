@@ -1,0 +1,14 @@
+#ifndef DESCENT_BASE_CLOCK_H
+#define DESCENT_BASE_CLOCK_H
+
+#include <time.h>
+
+/* Seconds from an arbitrary start. Deadlines are on this clock. */
+static inline double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+#endif

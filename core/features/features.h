@@ -1,0 +1,87 @@
+/* Columns to model inputs: split, impute, scale and encode, fitted on the training rows. */
+#ifndef DESCENT_FEATURES_FEATURES_H
+#define DESCENT_FEATURES_FEATURES_H
+
+#include "core/base/error.h"
+#include "core/base/notice.h"
+#include "core/base/team.h"
+#include "core/features/samples.h"
+#include "core/table/table.h"
+
+#include <stdbool.h>
+
+enum task { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION };
+enum scale { SCALE_STANDARD, SCALE_NONE };
+
+struct names {
+    char **items;
+    size_t count;
+};
+
+/* Owns its strings. One that is not set is NULL. */
+struct feature_config {
+    char *target, *weight, *positive;
+    struct names features, ignore; /* no `features` means every usable column */
+    enum task task;
+    enum scale scale;
+    uint32_t max_levels;
+    bool balance_classes;
+    double validation_fraction; /* unused when there is a validation table */
+    char *validation_time, *validation_group;
+};
+
+struct feature_config feature_config_default(void);
+void feature_config_free(struct feature_config *config);
+/* Resolved configs that are equal give the same features from the same tables and seed. */
+bool feature_config_equal(const struct feature_config *a, const struct feature_config *b);
+
+struct feature_source {
+    struct table *table;
+    struct table *validation; /* NULL to split `table` */
+};
+
+/* What a job will train on, as far as is known before fitting. Sizes are upper bounds. */
+struct feature_outline {
+    size_t train_rows, inputs, outputs;
+};
+
+/*
+ * Refuses what cannot be trained, and fills in what `config` left open (the task, the positive
+ * class, columns as the table spells them). Resolving its own result changes nothing. Adds the
+ * notices of those choices to `notices`.
+ */
+enum error_code features_resolve(struct feature_config *config, const struct feature_source *source,
+                                 struct feature_outline *outline, struct notices *notices,
+                                 struct error *err);
+
+/* How columns become inputs and outputs become answers. Immutable and counted. */
+struct encoding;
+
+/* 0 for regression. */
+size_t encoding_classes(const struct encoding *encoding);
+/* One for regression and for two classes, else one a class. */
+size_t encoding_outputs(const struct encoding *encoding);
+
+/* The fitted result. Immutable and counted, so that jobs can share it. */
+struct features {
+    struct encoding *encoding;
+    struct samples train, validation; /* in the table's order; `validation` may have no rows */
+    size_t dropped_rows;
+    struct notices notices;
+};
+
+struct features *features_retain(struct features *features);
+void features_release(struct features *features);
+
+/* Fits in slices. It borrows the resolved `config` and the tables. */
+struct fitter;
+
+enum error_code fitter_create(const struct feature_config *config,
+                              const struct feature_source *source, uint64_t seed,
+                              struct fitter **fitter, struct error *err);
+/* Works until about `deadline`, and sets `*features` once it has finished. */
+enum error_code fitter_advance(struct fitter *fitter, double deadline, struct team *team,
+                               struct features **features, struct error *err);
+void fitter_free(struct fitter *fitter);
+
+#endif
