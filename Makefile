@@ -7,6 +7,13 @@ CORE_PACKAGES := zlib libutf8proc
 SERVER_PACKAGES := libmicrohttpd jansson libuv sqlite3 gnutls
 TEST_PACKAGES := cmocka libcurl
 
+# The Debian and Ubuntu packages that `make demo`, `make test` and the like install when missing.
+BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev
+LIBRARY_DEBS := zlib1g-dev libzstd-dev libutf8proc-dev libmicrohttpd-dev libjansson-dev libuv1-dev \
+	libsqlite3-dev libgnutls28-dev
+TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev
+LINT_DEBS := clang-format clang-tidy cppcheck shellcheck python3 black flake8 mypy
+
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 # Fused multiply-adds are written out, so that rounding never depends on what was inlined where.
@@ -20,7 +27,7 @@ LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cpp' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
-.PHONY: all test clean
+.PHONY: all test lint clean
 .SECONDARY:
 all: $(BUILD)/descentd
 
@@ -57,6 +64,10 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libservi
 test: $(BUILD)/descentd $(TEST_PROGRAMS)
 	@failed=0; for program in $(TEST_PROGRAMS); do \
 		DESCENTD_BINARY=$(BUILD)/descentd $$program || failed=1; done; exit $$failed
+
+lint:
+	@.ci/install-packages $(LINT_DEBS)
+	@LINT_FLAGS='-I. -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS)' .ci/lint $(FILES)
 
 clean:
 	rm -rf $(BUILD)
