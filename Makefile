@@ -20,7 +20,7 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all 
 COMMON_FLAGS = -I. -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno -MMD -MP $(WARNINGS) \
 	$(SANITIZERS) $(CPPFLAGS)
 CORE_LIBS = $(shell $(PKG_CONFIG) --libs $(CORE_PACKAGES)) -lm
-SERVER_LIBS = $(shell $(PKG_CONFIG) --libs $(SERVER_PACKAGES)) $(CORE_LIBS)
+SERVER_LIBS = $(shell $(PKG_CONFIG) --libs $(SERVER_PACKAGES)) -lstdc++ $(CORE_LIBS)
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs $(TEST_PACKAGES)) $(SERVER_LIBS)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
 

@@ -1,0 +1,107 @@
+#include "api/json.h"
+
+#include "api/write.h"
+
+#include <math.h>
+#include <time.h>
+
+enum error_code json_read(const void *data, size_t size, json_t **json, struct error *err)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t skip = size >= 3 && memcmp(data, byte_order_mark, 3) == 0 ? 3 : 0;
+    json_error_t fault;
+    *json = json_loadb(size ? (const char *)data + skip : "", size - skip, JSON_REJECT_DUPLICATES,
+                       &fault);
+    if (*json)
+        return ERR_NONE;
+    if (json_error_code(&fault) == json_error_out_of_memory)
+        return error_no_memory(err);
+    error_set(err, ERR_UNREADABLE, NULL, "the body is not valid JSON: %s, on line %d", fault.text,
+              fault.line);
+    return error_locate(err, fault.line > 0 ? (uint64_t)fault.line : 0, NULL);
+}
+
+static void write_object(struct bytes *out, const json_t *object)
+{
+    const char *separator = "";
+    const char *key;
+    json_t *value;
+    write_text(out, "{");
+    json_object_foreach((json_t *)object, key, value)
+    {
+        write_text(out, separator);
+        write_json_string(out, key);
+        write_text(out, ":");
+        json_write(out, value);
+        separator = ",";
+    }
+    write_text(out, "}");
+}
+
+static void write_array(struct bytes *out, const json_t *array)
+{
+    write_text(out, "[");
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        write_text(out, i ? "," : "");
+        json_write(out, json_array_get(array, i));
+    }
+    write_text(out, "]");
+}
+
+void json_write(struct bytes *out, const json_t *json)
+{
+    if (!json)
+        out->failed = true;
+    else if (json_is_object(json))
+        write_object(out, json);
+    else if (json_is_array(json))
+        write_array(out, json);
+    else if (json_is_string(json))
+        write_json_string(out, json_string_value(json));
+    else if (json_is_integer(json))
+        bytes_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(json));
+    else if (json_is_real(json))
+        write_double(out, json_real_value(json), "null");
+    else if (json_is_boolean(json))
+        write_text(out, json_is_true(json) ? "true" : "false");
+    else
+        write_text(out, "null");
+}
+
+json_t *json_finite(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_time(double unix_seconds)
+{
+    long long milliseconds = llround(unix_seconds * 1000);
+    time_t seconds = (time_t)(milliseconds / 1000);
+    struct tm utc;
+    char text[64];
+    if (milliseconds <= 0 || !gmtime_r(&seconds, &utc) ||
+        !strftime(text, sizeof text, "%FT%T", &utc))
+        return json_null();
+    return json_sprintf("%s.%03lldZ", text, milliseconds % 1000);
+}
+
+json_t *json_with(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+json_t *json_with_item(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+json_t *page_json(json_t *items, const char *next)
+{
+    return json_pack("{so ss?}", "data", items, "next", next);
+}

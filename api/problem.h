@@ -1,0 +1,19 @@
+/* Errors on the wire: RFC 9457 problem documents. */
+#ifndef DESCENT_API_PROBLEM_H
+#define DESCENT_API_PROBLEM_H
+
+#include "api/json.h"
+
+#define PROBLEM_CONTENT_TYPE "application/problem+json"
+
+/* The HTTP status of an error. */
+unsigned problem_status(enum error_code code);
+json_t *problem_json(const struct error *err);
+
+/* A job's `error`: `code`, `message`, and `field`, `line` and `column` where they apply. */
+json_t *error_json(const struct error *err);
+
+/* The 409 that `?wait=true` gives for the resource of a failed or cancelled job. */
+json_t *problem_unsuccessful_json(const json_t *job);
+
+#endif
