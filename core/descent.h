@@ -15,6 +15,8 @@
 #include "core/model/model.h"
 #include "core/optim/optimizer.h"
 #include "core/optim/schedule.h"
+#include "core/table/options.h"
+#include "core/table/read.h"
 #include "core/table/table.h"
 #include "core/train/trainer.h"
 
