@@ -1,0 +1,100 @@
+/*
+ * Jobs and datasets, as the routes see them. Everything here is called on the loop's thread and
+ * never waits for the disk, unless it says otherwise. Arguments are copied or taken at once.
+ */
+#ifndef DESCENTD_JOBS_SERVICE_H
+#define DESCENTD_JOBS_SERVICE_H
+
+#include "api/form.h"
+#include "api/job.h"
+
+#include <uv.h>
+
+struct service;
+struct upload;
+struct cursor;
+
+/* Borrowed for the length of the callback. Each call says which members it sets. */
+struct answer {
+    const struct error *error; /* NULL on success; if it is set, nothing else is */
+    struct bytes *json;        /* a resource or a page; take it by leaving {0} in its place */
+    const char *id;
+    bool created;
+    const struct job_view *job;
+    struct model *model;   /* retain it to keep it */
+    struct table *table;   /* likewise */
+    struct upload *upload; /* the callback's to free */
+    struct cursor *cursor; /* the callback's to close */
+};
+
+/* `done` runs exactly once, on the loop; an answer from memory comes before the call returns. */
+struct caller {
+    void (*done)(void *context, const struct answer *answer);
+    void *context;
+};
+
+/*
+ * Creates and locks the data directory, and goes on with unfinished jobs once the loop runs. It
+ * waits for the disk. Training takes up to `threads` of libuv's pool, which must have more.
+ */
+enum error_code service_open(uv_loop_t *loop, const char *directory, unsigned threads,
+                             struct service **service, struct error *err);
+/*
+ * Checkpoints the running jobs, starts no more slices and ends every wait with an error. Other
+ * calls are still served. An idle service does not keep the loop alive, so uv_run returns when all
+ * is stored.
+ */
+void service_stop(struct service *service);
+/* After service_stop and the return of uv_run, with every cursor closed and every upload freed. */
+void service_close(struct service *service);
+
+enum { SECRET_SIZE = 32 };
+
+/* Random bytes that last as long as the data directory, for signing tickets. */
+const uint8_t *service_secret(const struct service *service);
+/* A directory for temporary files, beside the stored ones. It is emptied at each start. */
+const char *service_spool_directory(const struct service *service);
+
+/* Jobs. Calls that answer with a job set `id`, `job` and `json`. */
+
+/*
+ * Takes `request` and `upload`, which is NULL or finished and named by `request->dataset`. The
+ * upload and the job are stored together or not at all.
+ */
+void service_submit(struct service *service, struct job_request *request, struct upload *upload,
+                    struct caller caller);
+void service_get_job(struct service *service, const char *id, struct caller caller);
+/* Answers when the job has ended, however it did. */
+void service_wait_job(struct service *service, const char *id, struct caller caller);
+/* Ends at once, with an error, a wait for a job that has not ended. */
+void service_abandon_wait(struct service *service, const char *id, const void *context);
+/* These answer once the change is stored. Asking for what is so already succeeds. */
+void service_cancel_job(struct service *service, const char *id, struct caller caller);
+void service_pause_job(struct service *service, const char *id, struct caller caller);
+void service_resume_job(struct service *service, const char *id, struct caller caller);
+/* Sets nothing. A job that has not ended is ERR_WRONG_STATE. */
+void service_delete_job(struct service *service, const char *id, struct caller caller);
+/* Sets `model`, the kept model so far. Before there is one, ERR_WRONG_STATE. */
+void service_get_model(struct service *service, const char *id, struct caller caller);
+
+enum { DEFAULT_PAGE_SIZE = 100, MAX_PAGE_SIZE = 1000 };
+
+/* Sets `json`. It reads `limit`, `after`, `status` and `dataset` from `query`. */
+void service_list_jobs(struct service *service, const struct form *query, struct caller caller);
+
+/* Datasets. */
+
+/* Takes a finished `upload`. Sets `id`, `json`, and `created` unless it was stored already. */
+void service_add_dataset(struct service *service, struct upload *upload, struct caller caller);
+/* Sets `upload` to one that has this dataset's source, digest and name, and no table yet. */
+void service_reread_dataset(struct service *service, const char *id, struct caller caller);
+/* Sets `id` and `json`. */
+void service_get_dataset(struct service *service, const char *id, struct caller caller);
+/* Sets `table`. */
+void service_get_table(struct service *service, const char *id, struct caller caller);
+/* Sets nothing. A dataset that an unfinished job needs is ERR_WRONG_STATE. */
+void service_delete_dataset(struct service *service, const char *id, struct caller caller);
+/* Sets `json`. It reads `limit` and `after` from `query`. */
+void service_list_datasets(struct service *service, const struct form *query, struct caller caller);
+
+#endif
