@@ -1,0 +1,14 @@
+# What `make bench` and `make fixtures` compare descentd with.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.10
+  - jax=0.10
+  - optax
+  - scikit-learn
+  - polars
+  - onnx
+  - onnxruntime
+  - safetensors
+  - zstandard
