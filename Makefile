@@ -2,6 +2,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
 PKG_CONFIG ?= pkg-config
+PREFIX ?= /usr/local
 
 CORE_PACKAGES := zlib libutf8proc
 SERVER_PACKAGES := libmicrohttpd jansson libuv sqlite3 gnutls
@@ -11,7 +12,7 @@ TEST_PACKAGES := cmocka libcurl
 BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev
 LIBRARY_DEBS := zlib1g-dev libzstd-dev libutf8proc-dev libmicrohttpd-dev libjansson-dev libuv1-dev \
 	libsqlite3-dev libgnutls28-dev
-TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev
+TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev,libcurl4-openssl-dev
 LINT_DEBS := clang-format clang-tidy cppcheck shellcheck python3 black flake8 mypy
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla $(if $(WERROR),-Werror)
@@ -27,7 +28,8 @@ LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cpp' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
-.PHONY: all test lint clean
+.PHONY: all packages demo run install test check check-core test-aarch64 test-image lint bench \
+	fixtures clean
 .SECONDARY:
 all: $(BUILD)/descentd
 
@@ -61,13 +63,57 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libservi
 	@mkdir -p $(@D)
 	$(LINK) $^ $(TEST_LIBS) -o $@
 
-test: $(BUILD)/descentd $(TEST_PROGRAMS)
-	@failed=0; for program in $(TEST_PROGRAMS); do \
-		DESCENTD_BINARY=$(BUILD)/descentd $$program || failed=1; done; exit $$failed
+# A second make sees the compiler and libraries that the first has just installed.
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+packages:
+	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS)
+
+demo:
+	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) curl
+	@echo "Building $(BUILD)/descentd"
+	@$(MAKE) $(IN_PARALLEL) --silent all
+	@tests/demo.sh $(BUILD)/descentd
+
+run: $(BUILD)/descentd
+	@exec $< $(ARGS)
+
+install: $(BUILD)/descentd
+	install -D $< $(DESTDIR)$(PREFIX)/bin/descentd
+
+test:
+	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) $(TEST_DEBS)
+	@$(MAKE) $(IN_PARALLEL) --silent check
+
+# The tests alone, with nothing installed.
+check: $(BUILD)/descentd $(TEST_PROGRAMS)
+	@DESCENTD_BINARY=$< tests/run.sh $(TEST_PROGRAMS)
 
 lint:
-	@.ci/install-packages $(LINT_DEBS)
+	@.ci/install-packages $(LINT_DEBS) $(BUILD_DEBS) $(LIBRARY_DEBS) $(TEST_DEBS)
 	@LINT_FLAGS='-I. -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS)' .ci/lint $(FILES)
+
+# PYTHON must have what tests/peers.yml lists. Without one, micromamba makes an environment.
+PEERS := $(BUILD)/peers
+PYTHON ?= $(PEERS)/bin/python
+PYTHON_TO_MAKE := $(filter $(PEERS)/bin/python,$(PYTHON))
+
+$(PEERS)/bin/python:
+	@command -v micromamba >/dev/null || { \
+		echo "Install micromamba, or set PYTHON to one that has what tests/peers.yml lists." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath $(PEERS)) --file tests/peers.yml
+
+$(BUILD)/bench/limit: tests/bench/limit.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -I. $(WARNINGS) -O2 -ffp-contract=fast $< -o $@
+
+bench: $(BUILD)/descentd $(BUILD)/bench/limit $(PYTHON_TO_MAKE)
+	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(ARGS)
+
+fixtures: $(PYTHON_TO_MAKE)
+	$(PYTHON) tests/fixtures/make_fixtures.py
+
+-include tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf $(BUILD)
