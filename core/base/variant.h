@@ -6,6 +6,7 @@
 #define DESCENT_BASE_VARIANT_H
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/base/range.h"
 
 #include <stddef.h>
@@ -32,6 +33,10 @@ struct variant {
     const struct param *params;
     size_t n_params;
 };
+
+/* clang-format off */
+#define VARIANT(name, summary, params) {(name), (summary), (params), COUNT(params)}
+/* clang-format on */
 
 /* Row `index` of a table, or NULL past its end. */
 typedef const struct variant *variant_table(size_t index);

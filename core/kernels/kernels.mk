@@ -1,2 +1,17 @@
-VECTOR_SOURCES :=
-VECTOR_OBJECTS :=
+# The sources under core/kernels/vector are compiled once for each instruction set.
+VECTOR_SOURCES := $(wildcard core/kernels/vector/*.c)
+ISAS := baseline portable16 $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+
+ISA_FLAGS_baseline := -DLANES=4
+ISA_FLAGS_portable16 := -DLANES=16 -Wno-psabi
+ISA_FLAGS_avx2 := -DLANES=8 -mavx2 -mfma
+ISA_FLAGS_avx512 := -DLANES=16 -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512bf16
+
+VECTOR_OBJECTS := $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
+
+define vector_rule
+$$(BUILD)/obj/%.$(1).o: %.c
+	@mkdir -p $$(@D)
+	$$(CC) -std=gnu11 $$(COMMON_FLAGS) $$(CFLAGS) -ffp-contract=fast -DISA=$(1) $$(ISA_FLAGS_$(1)) -c $$< -o $$@
+endef
+$(foreach isa,$(ISAS),$(eval $(call vector_rule,$(isa))))

@@ -22,6 +22,9 @@ struct network_shape {
     size_t activation, loss;
 };
 
+/* Fails if the variable DESCENTD_ISA names an instruction set that this processor lacks. */
+enum error_code network_instruction_set(const char **name, struct error *err);
+
 struct network;
 
 /* Every weight starts at zero. */

@@ -46,8 +46,9 @@ struct slice {
 struct trainer_setup {
     const struct train_config *config; /* resolved; borrowed, like the tables */
     struct feature_source source;
-    struct features *features; /* another job's, to share; NULL to fit them */
-    const void *checkpoint;    /* copied; NULL to start from the beginning */
+    struct features *features;   /* another job's, to share; NULL to fit them */
+    const struct network *start; /* borrowed initial weights of the job's shape; NULL draws them */
+    const void *checkpoint;      /* copied; NULL to start from the beginning */
     size_t checkpoint_size;
     uint64_t events_stored; /* a replay leaves out this many of the job's first events */
 };

@@ -1,0 +1,193 @@
+/*
+ * The vector kernels, as a table for each instruction set.
+ *
+ * Unless a kernel says otherwise, widths and counts of floats are multiples of `lanes`, and the
+ * padding holds zeros. A result never depends on how its rows or columns are split between calls.
+ */
+#ifndef DESCENT_KERNELS_KERNELS_H
+#define DESCENT_KERNELS_KERNELS_H
+
+#include "core/base/error.h"
+#include "core/features/samples.h"
+#include "core/optim/step.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_LANES = 16, TILE_ROWS = 6 };
+
+enum activation { ACT_RELU, ACT_TANH, ACT_SIGMOID, ACT_SILU, ACT_GELU, ACT_COUNT };
+enum loss { LOSS_MSE, LOSS_MAE, LOSS_HUBER, LOSS_CROSS_ENTROPY, LOSS_COUNT };
+
+/*
+ * A matrix of `rows` by `width`. With a `stride` it is stored row by row. Without one it is stored
+ * in panels: strips of `panel` columns (the last may be narrower), each whole before the next.
+ */
+struct matrix {
+    const float *data;
+    size_t rows, width, stride;
+};
+
+/* An optimizer step on some of the weights. */
+struct update {
+    const struct step *step;
+    float *weights;
+    float *state; /* of the first weight; its further values follow every `state_stride` floats */
+    size_t state_stride;
+    bool decays;
+};
+
+/* Rows that will be needed soon, to be fetched a few cache lines at a time between tiles. */
+struct lookahead {
+    const char *base;
+    size_t row_bytes;
+    const uint32_t *rows, *rows_end;
+    size_t done; /* bytes of the first row */
+    size_t lines_per_tile;
+};
+
+/* What happens to a tile of sums as it leaves the registers. */
+enum ending {
+    END_STORE,
+    END_RELU,
+    END_GATE,   /* zero where `gate` is not positive */
+    END_SCALE,  /* multiplied by what `out` held */
+    END_UPDATE, /* the gradient of one panel's weights; `out` is unused */
+};
+
+struct product {
+    const float *a;
+    size_t rows;            /* of `a` and `out`; any number */
+    size_t a_row, a_column; /* strides in `a` */
+    struct matrix b;
+    float *out;
+    size_t out_stride;
+    const float *bias; /* the sums start from this row, or zero if NULL */
+    bool accumulate;   /* or they start from `out` */
+    enum ending ending;
+    const float *gate; /* laid out as `out` */
+    const struct update *update;
+    bool bf16;      /* round both factors to bfloat16; one of the strides in `a` is 1 */
+    bool few_rows;  /* the whole batch has few, which `multiply_transposed` sums another way */
+    float *scratch; /* product_scratch() floats, for bf16 and `multiply_transposed` */
+    struct lookahead *lookahead; /* may be NULL */
+};
+
+/* Values on their way through an activation. */
+struct activate {
+    enum activation activation;
+    float *values;
+    float *slopes;              /* receives the derivatives, laid out as `values`; may be NULL */
+    size_t rows, units, stride; /* columns past `units` become zero */
+    float dropout;
+    uint64_t key;     /* of dropout's random numbers, with the row's place in its batch */
+    size_t first_row; /* that place */
+};
+
+/* Any number of rows, in arrays that are padded to whole vectors. */
+struct score {
+    enum loss loss;
+    float *outputs; /* [n_outputs][stride] */
+    size_t rows, n_outputs, stride;
+    const float *targets;
+    const float *weights; /* may be NULL */
+    float *losses;        /* receives each row's weighted loss */
+    float gradient_scale; /* unless zero, `outputs` become the gradient of this times the sum */
+};
+
+/* The sparse inputs of some rows, and a table with a row of `width` for each such input. */
+struct lookup {
+    const struct samples *samples;
+    const uint32_t *ids;
+    size_t rows;
+    size_t width;  /* any number if `values_column` is not 1 */
+    float *values; /* a value for each row and column */
+    size_t values_row, values_column;
+};
+
+/* The table rows that have a gradient. */
+struct touched {
+    uint8_t *marks;
+    uint32_t *rows;
+    size_t count;
+};
+
+enum { SINGLE_ROWS_AHEAD = 16 };
+
+/* Rows through a linear model with one output, each read once for both output and gradient. */
+struct single {
+    const struct samples *samples;
+    const uint32_t *ids; /* NULL for the rows from `first` on */
+    size_t first, rows;
+    size_t ids_ahead; /* further ids that may be read, for prefetching */
+    enum loss loss;
+    const float *weights;
+    float *gradient;           /* laid out as `weights` */
+    size_t bias_at, lookup_at; /* where these parts begin */
+    bool accumulate;           /* add to the dense gradient and the bias's, as for the rest */
+    float gradient_scale;
+    struct touched *touched; /* may be NULL */
+};
+
+enum { SHUFFLE_ROUNDS = 4 };
+
+/* A random order of `rows` that can be entered at any position. */
+struct shuffle {
+    uint32_t rows;
+    uint32_t low_bits, high_count;
+    uint32_t keys[2 * SHUFFLE_ROUNDS];
+};
+
+struct shuffle shuffle_create(uint32_t rows, uint64_t key);
+
+struct kernels {
+    const char *name;
+    size_t lanes, panel;
+
+    /* out = a b */
+    void (*multiply)(const struct product *product);
+    /* out = a bᵀ, where `b` is in panels and `a` is stored row by row */
+    void (*multiply_transposed)(const struct product *product);
+    /* out[j * stride + i] = bias[j] + x[i] · y[j], for `i` up to a multiple of four */
+    void (*dot_rows)(const struct matrix *x, const struct matrix *y, const float *bias, float *out,
+                     size_t stride, struct lookahead *lookahead);
+    void (*activate)(const struct activate *activate);
+    void (*score)(const struct score *score);
+    /* Returns the sum of the weighted losses. */
+    float (*single)(const struct single *single);
+
+    /* Copies dense inputs to rows that are padded with zeros. */
+    void (*gather)(const struct samples *samples, const uint32_t *ids, size_t rows, float *out,
+                   size_t stride);
+    /* Adds each row's table rows to its values, or to `start` if that is not NULL. */
+    void (*lookup_add)(const struct lookup *lookup, const float *table, const float *start);
+    /* Adds each row's values to its table rows, those from `low` to before `high`. */
+    void (*lookup_scatter)(const struct lookup *lookup, float *table, size_t low, size_t high,
+                           struct touched *touched);
+
+    void (*update)(const struct update *update, size_t offset, const float *gradient, size_t count);
+    void (*add)(float *sums, const float *values, size_t count);
+    void (*sum_columns)(const struct matrix *matrix, float *sums, bool accumulate);
+    /* Any number of values, in an array that is padded with zeros. */
+    float (*sum)(const float *values, size_t count);
+    double (*sum_squares)(const float *values, size_t count);
+    /* Writes the rows at `count` positions from `first`, and up to a vector more. */
+    void (*shuffle)(const struct shuffle *shuffle, size_t first, size_t count, uint32_t *ids);
+};
+
+/* Floats of scratch for any product of a pass over `rows` rows of up to `width` values. */
+size_t product_scratch(const struct kernels *kernels, size_t rows, size_t width);
+
+/* The tables that this processor can run, best first; NULL past the last. */
+const struct kernels *kernels_available(size_t index);
+bool kernels_have_bf16(const struct kernels *kernels);
+
+/* The best table, or the one that the variable DESCENTD_ISA names. */
+enum error_code kernels_choose(const struct kernels **kernels, struct error *err);
+
+/* Flushes denormals to zero on this thread, and returns what float_mode_restore takes. */
+uint64_t float_mode_flush(void);
+void float_mode_restore(uint64_t mode);
+
+#endif

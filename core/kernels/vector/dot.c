@@ -1,0 +1,83 @@
+/* Dot products of rows, for outputs too narrow to fill a vector. */
+#include "core/kernels/vector/entries.h"
+
+/* A tile is four rows of x by up to this many of y. */
+enum { DOT_ROWS = 4, DOT_COLUMNS = TILE_VECTORS == 2 ? 3 : 5 };
+
+typedef vec dot_sums[DOT_COLUMNS][DOT_ROWS];
+
+struct dot_tile {
+    const struct matrix *x, *y;
+    size_t x_first, y_first;
+};
+
+/* Adds the products in `panels` panels of `vectors` each, from `column` on. */
+INLINE void dot_panels(dot_sums sums, const struct dot_tile *tile, size_t column, size_t panels,
+                       size_t vectors, size_t columns)
+{
+    const struct matrix x = matrix_panel(tile->x, column), y = matrix_panel(tile->y, column);
+    const size_t x_step = tile->x->stride ? PANEL : PANEL * x.rows;
+    const size_t y_step = tile->y->stride ? PANEL : PANEL * y.rows;
+    size_t x_rows[DOT_ROWS];
+    UNROLLED
+    for (size_t i = 0; i < DOT_ROWS; i++)
+        x_rows[i] = size_min(i, x.rows - 1 - tile->x_first) * x.stride;
+    const float *x_at = x.data + tile->x_first * x.stride;
+    const float *y_at = y.data + tile->y_first * y.stride;
+    for (; panels; panels--, x_at += x_step, y_at += y_step) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < vectors * LANES; at += LANES) {
+            vec from_y[DOT_COLUMNS];
+            UNROLLED
+            for (size_t j = 0; j < columns; j++)
+                from_y[j] = vec_load(y_at + j * y.stride + at);
+            UNROLLED
+            for (size_t i = 0; i < DOT_ROWS; i++) {
+                vec from_x = vec_load(x_at + x_rows[i] + at);
+                VEC_IN_REGISTER(from_x);
+                UNROLLED
+                for (size_t j = 0; j < columns; j++)
+                    sums[j][i] = vec_fma(from_x, from_y[j], sums[j][i]);
+            }
+        }
+    }
+}
+
+INLINE void dot_tile(const struct dot_tile *tile, const float *bias, float *out, size_t stride,
+                     size_t columns)
+{
+    dot_sums sums;
+    UNROLLED
+    for (size_t j = 0; j < columns; j++)
+        UNROLLED
+    for (size_t i = 0; i < DOT_ROWS; i++)
+        sums[j][i] = (vec){0};
+    size_t panels = tile->x->width / PANEL, rest = tile->x->width % PANEL;
+    if (panels)
+        dot_panels(sums, tile, 0, panels, TILE_VECTORS, columns);
+    if (rest)
+        dot_panels(sums, tile, panels * PANEL, 1, rest / LANES, columns);
+    UNROLLED
+    for (size_t j = 0; j < columns; j++) {
+        quad totals = vec_sum_four(sums[j][0], sums[j][1], sums[j][2], sums[j][3]);
+        size_t row = tile->y_first + j;
+        *(quad *)(out + row * stride + tile->x_first) = totals + (bias ? bias[row] : 0);
+    }
+}
+
+void KERNEL(dot_rows)(const struct matrix *x, const struct matrix *y, const float *bias, float *out,
+                      size_t stride, struct lookahead *lookahead)
+{
+    struct dot_tile tile = {.x = x, .y = y};
+    for (; tile.x_first < x->rows; tile.x_first += DOT_ROWS) {
+        size_t columns;
+        for (tile.y_first = 0; tile.y_first < y->rows; tile.y_first += columns) {
+            columns = next_share(y->rows - tile.y_first, DOT_COLUMNS);
+            lookahead_advance(lookahead);
+            UNROLLED
+            for (size_t constant = 1; constant <= DOT_COLUMNS; constant++)
+                if (columns == constant)
+                    dot_tile(&tile, bias, out, stride, constant);
+        }
+    }
+}

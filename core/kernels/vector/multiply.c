@@ -1,0 +1,182 @@
+/* Matrix products, cut into strips that stay in cache while tiles run down them. */
+#include "core/kernels/vector/tile.h"
+
+enum { DEPTH_BLOCK = 256 };
+
+#if HAS_BF16
+/* Packs neighbouring rows into one. An odd last row is paired with zeros. */
+static struct matrix pair_rows(const struct matrix *in, float *out, size_t stride)
+{
+    for (size_t r = 0; r < in->rows; r += 2) {
+        const float *even = in->data + r * in->stride;
+        for (size_t c = 0; c < in->width; c += LANES) {
+            vec odd = r + 1 < in->rows ? vec_load(even + in->stride + c) : (vec){0};
+            vec_store(out + r / 2 * stride + c, vec_zip_bf16(vec_load(even + c), odd));
+        }
+    }
+    return (struct matrix){out, divide_up(in->rows, 2), in->width, stride};
+}
+
+/* Packs neighbouring columns into one. `in` is padded, but its width may be any number. */
+static void pair_columns(const struct matrix *in, float *out, size_t stride)
+{
+    for (size_t r = 0; r < in->rows; r++) {
+        const float *row = in->data + r * in->stride;
+        for (size_t c = 0; c < in->width; c += 2 * (size_t)LANES) {
+            vec high = c + LANES < in->width ? vec_load(row + c + LANES) : (vec){0};
+            vec_store(out + r * stride + c / 2, vec_to_bf16(vec_load(row + c), high));
+        }
+    }
+}
+
+/* Makes `a` bfloat16, with neighbours along the summed axis sharing a float's place. */
+static void pair_left(struct product *p, size_t depth, float *out)
+{
+    if (p->a_column == 1) {
+        size_t stride = (divide_up(depth, 2 * (size_t)LANES) | 1) * LANES;
+        pair_columns(&(struct matrix){p->a, p->rows, depth, p->a_row}, out, stride);
+        p->a_row = stride;
+    } else {
+        size_t stride = (divide_up(p->rows, LANES) | 1) * LANES;
+        pair_rows(&(struct matrix){p->a, depth, p->rows, p->a_column}, out, stride);
+        p->a_column = stride;
+    }
+    p->a = out;
+}
+#endif
+
+/* The scratch holds two panels of this size, then the packed left factor. */
+static size_t scratch_panel(size_t depth)
+{
+    return PANEL * round_up(depth, 2 * (size_t)MAX_LANES);
+}
+
+static void prepare_left(struct product *p, size_t depth)
+{
+#if HAS_BF16
+    if (p->bf16)
+        pair_left(p, depth, p->scratch + 2 * scratch_panel(depth));
+#else
+    (void)depth;
+    p->bf16 = false;
+#endif
+}
+
+/* The columns of `whole` from `column` on, given their panel `b`. */
+static void multiply_panel(const struct product *whole, size_t column, struct matrix b)
+{
+    struct strip strip = {.product = *whole};
+    struct product *p = &strip.product;
+    p->b = b;
+    if (whole->ending != END_UPDATE) {
+        p->out += column;
+        p->bias = p->bias ? p->bias + column : NULL;
+        p->gate = p->gate ? p->gate + column : NULL;
+    }
+    /* The other endings have no place to keep unfinished sums. */
+    bool blocked = whole->ending != END_UPDATE && whole->ending != END_SCALE;
+    size_t left = b.rows;
+    do {
+        p->b.rows = blocked ? next_share(left, DEPTH_BLOCK) : left;
+        left -= p->b.rows;
+        p->ending = left ? END_STORE : whole->ending;
+        KERNEL(multiply_strip)(&strip);
+        p->a += p->b.rows * p->a_column;
+        p->b.data += p->b.rows * b.stride;
+        p->accumulate = true;
+    } while (left);
+}
+
+void KERNEL(multiply)(const struct product *product)
+{
+    struct product p = *product;
+    prepare_left(&p, p.b.rows);
+    for (size_t column = 0; column < p.b.width; column += PANEL) {
+        struct matrix b = matrix_panel(&p.b, column);
+#if HAS_BF16
+        if (p.bf16)
+            b = pair_rows(&b, p.scratch, b.width);
+#endif
+        multiply_panel(&p, column, b);
+    }
+}
+
+/* out[c * stride + r] = in[r][c], for whole vectors of rows and a width that four divides. */
+static void transpose(const struct matrix *in, size_t rows, float *out, size_t stride)
+{
+    const size_t in_stride = in->stride, width = in->width;
+    for (size_t r = 0; r < rows; r += LANES) {
+        const float *from = in->data + r * in_stride;
+        for (size_t c = 0; c < width; c += 4) {
+            vec block[4];
+            UNROLLED
+            for (size_t i = 0; i < 4; i++)
+                block[i] = vec_load_quads(from + i * in_stride + c, 4 * in_stride);
+            vec_transpose_quads(block);
+            UNROLLED
+            for (size_t i = 0; i < 4; i++)
+                vec_store(out + (c + i) * stride + r, block[i]);
+        }
+    }
+}
+
+/* Rows of `b` from `first`, as a panel of its transpose. Rows past its end come out as zeros. */
+static struct matrix transposed_panel(const struct product *p, size_t first)
+{
+    size_t rows = size_min(PANEL, p->b.rows - first);
+    struct matrix panel = {p->scratch, 0, round_up(rows, LANES), round_up(rows, LANES)};
+    float *staging = p->scratch + scratch_panel(p->b.width);
+    for (size_t column = 0; column < p->b.width; column += PANEL) {
+        struct matrix part = matrix_panel(&p->b, column);
+        part.data += first * part.stride;
+        part.rows = rows;
+        bool staged = p->bf16 || rows < panel.width;
+#if HAS_BF16
+        if (p->bf16) {
+            size_t stride = round_up(part.width / 2, LANES);
+            pair_columns(&part, staging, stride);
+            part = (struct matrix){staging, rows, part.width / 2, stride};
+        }
+#endif
+        if (staged && !p->bf16)
+            part.data = memcpy(staging, part.data, rows * part.stride * sizeof(float));
+        if (staged)
+            memset(staging + rows * part.stride, 0,
+                   (panel.width - rows) * part.stride * sizeof(float));
+        transpose(&part, panel.width, p->scratch + panel.rows * panel.stride, panel.stride);
+        panel.rows += part.width;
+    }
+    return panel;
+}
+
+/* With few rows, transposing `b` would cost more than dot products do. */
+static void multiply_few_rows(const struct product *p)
+{
+    size_t width = round_up(p->b.rows, LANES);
+    KERNEL(dot_rows)
+    (&p->b, &(struct matrix){p->a, p->rows, p->b.width, p->a_row}, NULL, p->scratch, width, NULL);
+    for (size_t r = 0; r < p->rows; r++) {
+        for (size_t c = 0; c < width; c += LANES) {
+            size_t at = r * p->out_stride + c;
+            vec sums =
+                vec_keep(vec_first_lanes(p->b.rows - c), vec_load(p->scratch + r * width + c));
+            if (p->ending == END_GATE)
+                sums = vec_keep(vec_load(p->gate + at) > 0.0F, sums);
+            else if (p->ending == END_SCALE)
+                sums *= vec_load(p->out + at);
+            vec_store(p->out + at, sums);
+        }
+    }
+}
+
+void KERNEL(multiply_transposed)(const struct product *product)
+{
+    if (product->few_rows) {
+        multiply_few_rows(product);
+        return;
+    }
+    struct product p = *product;
+    prepare_left(&p, p.b.width);
+    for (size_t first = 0; first < p.b.rows; first += PANEL)
+        multiply_panel(&p, first, transposed_panel(&p, first));
+}

@@ -1,0 +1,206 @@
+/*
+ * Linear and logistic regression run at the speed of memory, so their rows are not copied: each is
+ * used for the output and then for the gradient while it is still in the first cache.
+ */
+#include "core/kernels/vector/losses.h"
+#include "core/kernels/vector/sparse.h"
+
+enum { BLOCK = 8 };
+
+INLINE size_t row_at(const struct single *job, size_t r)
+{
+    return job->ids ? job->ids[r] : job->first + r;
+}
+
+INLINE void prefetch_row(const struct single *job, size_t r)
+{
+    const struct samples *samples = job->samples;
+    size_t last = job->ids ? job->rows + job->ids_ahead - 1 : samples->rows - job->first - 1;
+    size_t id = row_at(job, size_min(r + SINGLE_ROWS_AHEAD, last));
+    const char *row = (const char *)(samples->dense + id * samples->n_dense);
+    size_t bytes = samples->n_dense * sizeof(float);
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(row + at);
+    if (!job->ids)
+        return;
+    __builtin_prefetch(row + bytes);
+    __builtin_prefetch(samples->target + id);
+    if (samples->weight)
+        __builtin_prefetch(samples->weight + id);
+    if (samples->n_sparse)
+        prefetch_entries(samples, job->ids[size_min(r + SINGLE_ROWS_AHEAD / 2, last)], (uint32_t)id);
+}
+
+INLINE float sparse_output(const struct single *job, size_t id)
+{
+    const float *table = job->weights + job->lookup_at;
+    float sum = 0;
+    EACH_ENTRY (job->samples, id, entry)
+        sum += entry_value(job->samples, entry) * table[job->samples->sparse_index[entry]];
+    return sum;
+}
+
+INLINE void sparse_gradient(const struct single *job, size_t id, float slope)
+{
+    float *table = job->gradient + job->lookup_at;
+    EACH_ENTRY (job->samples, id, entry) {
+        uint32_t index = job->samples->sparse_index[entry];
+        table[index] += slope * entry_value(job->samples, entry);
+        if (job->touched)
+            touch(job->touched, index);
+    }
+}
+
+/* A last vector reads into the next row, which the weights' zero padding cancels. */
+INLINE void dense_outputs(const struct single *job, const float *const *rows, size_t count,
+                          float *outputs)
+{
+    const size_t width = job->samples->n_dense;
+    vec sums[BLOCK] = {{0}};
+    size_t c = 0;
+    if (count == 1) {
+        for (; c + 3 * (size_t)LANES < width; c += 4 * (size_t)LANES)
+            UNROLLED
+        for (size_t v = 0; v < 4; v++)
+            sums[v] = vec_fma(vec_load(rows[0] + c + v * LANES),
+                              vec_load(job->weights + c + v * LANES), sums[v]);
+        sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; c < width; c += LANES) {
+        vec weights = vec_load(job->weights + c);
+        UNROLLED
+        for (size_t r = 0; r < count; r++)
+            sums[r] = vec_fma(vec_load(rows[r] + c), weights, sums[r]);
+    }
+    if (count == 1)
+        outputs[0] = vec_sum(sums[0]);
+    UNROLLED
+    for (size_t r = 0; r + 4 <= count; r += 4)
+        *(quad *)(outputs + r) = vec_sum_four(sums[r], sums[r + 1], sums[r + 2], sums[r + 3]);
+}
+
+INLINE vec column_gradient(const float *const *rows, const vec *slopes, size_t count, size_t c)
+{
+    vec sum = slopes[0] * vec_load(rows[0] + c);
+    UNROLLED
+    for (size_t r = 1; r < count; r++)
+        sum = vec_fma(slopes[r], vec_load(rows[r] + c), sum);
+    return sum;
+}
+
+INLINE void store_or_add(float *to, vec value, bool add)
+{
+    if (add)
+        value += vec_load(to);
+    vec_store(to, value);
+}
+
+INLINE void dense_gradient(const struct single *job, const float *const *rows, const vec *slopes,
+                           size_t count, bool accumulate)
+{
+    const size_t width = job->samples->n_dense;
+    float *gradient = job->gradient;
+    size_t c = 0;
+    for (; c + LANES <= width; c += LANES) {
+        vec sum = column_gradient(rows, slopes, count, c);
+        store_or_add(gradient + c, sum, accumulate);
+    }
+    if (c < width) {
+        vec sum = vec_keep(vec_first_lanes(width - c), column_gradient(rows, slopes, count, c));
+        store_or_add(gradient + c, sum, accumulate);
+    }
+}
+
+struct totals {
+    vec loss, bias;
+};
+
+/* Fills a vector from `count` values without a trip through memory, which would stall. */
+#define VEC_OF(count, at, value)                      \
+    __extension__({                                   \
+        vec lanes = {0};                              \
+        UNROLLED                                      \
+        for (size_t lane = 0; lane < LANES; lane++) { \
+            size_t r = (at) + lane;                   \
+            if (r < (count))                          \
+                lanes[lane] = (value);                \
+        }                                             \
+        lanes;                                        \
+    })
+
+/* `count` is 1, 4 or BLOCK. */
+INLINE void take_rows(const struct single *job, size_t first, size_t count, bool accumulate,
+                      struct totals *totals)
+{
+    const struct samples *samples = job->samples;
+    size_t ids[BLOCK];
+    const float *rows[BLOCK];
+    UNROLLED
+    for (size_t r = 0; r < count; r++) {
+        prefetch_row(job, first + r);
+        ids[r] = row_at(job, first + r);
+        rows[r] = samples->dense + ids[r] * samples->n_dense;
+    }
+    float outputs[BLOCK];
+    dense_outputs(job, rows, count, outputs);
+    if (samples->n_sparse)
+        UNROLLED
+    for (size_t r = 0; r < count; r++)
+        outputs[r] += sparse_output(job, ids[r]);
+
+    vec slopes[BLOCK];
+    UNROLLED
+    for (size_t at = 0; at < count; at += LANES) {
+        vec weight =
+            samples->weight ? VEC_OF(count, at, samples->weight[ids[r]]) : VEC_OF(count, at, 1.0F);
+        vec slope;
+        vec loss = loss_of(job->loss, VEC_OF(count, at, outputs[r]) + job->weights[job->bias_at],
+                           VEC_OF(count, at, samples->target[ids[r]]), &slope);
+        slope *= weight * job->gradient_scale;
+        totals->loss += loss * weight;
+        totals->bias += slope;
+        UNROLLED
+        for (size_t lane = 0; lane < LANES; lane++)
+            if (at + lane < count)
+                slopes[at + lane] = vec_splat(slope[lane]);
+    }
+    dense_gradient(job, rows, slopes, count, accumulate);
+    if (samples->n_sparse)
+        UNROLLED
+    for (size_t r = 0; r < count; r++)
+        sparse_gradient(job, ids[r], slopes[r][0]);
+}
+
+static void store_bias(const struct single *job, float slope)
+{
+    float *bias = job->gradient + job->bias_at;
+    vec_store(bias, (vec){job->accumulate ? *bias + slope : slope});
+}
+
+static __attribute__((noinline)) float take_many(const struct single *single)
+{
+    const struct single job = *single;
+    struct totals totals = {{0}, {0}};
+    if (!job.accumulate)
+        memset(job.gradient, 0, job.bias_at * sizeof(float));
+    size_t r = 0;
+    for (; r + BLOCK <= job.rows; r += BLOCK)
+        take_rows(&job, r, BLOCK, true, &totals);
+    for (; r + 4 <= job.rows; r += 4)
+        take_rows(&job, r, 4, true, &totals);
+    for (; r < job.rows; r++)
+        take_rows(&job, r, 1, true, &totals);
+    store_bias(&job, vec_sum(totals.bias));
+    return vec_sum(totals.loss);
+}
+
+float KERNEL(single)(const struct single *single)
+{
+    if (single->rows != 1 || single->accumulate)
+        return take_many(single);
+    /* Each step of stochastic descent waits for the last, so every instruction here counts. */
+    struct totals totals = {{0}, {0}};
+    take_rows(single, 0, 1, false, &totals);
+    store_bias(single, totals.bias[0]);
+    return totals.loss[0];
+}

@@ -1,0 +1,66 @@
+/* Where a network keeps its weights. Gradients and optimizer state are laid out alike. */
+#ifndef DESCENT_MODEL_LAYOUT_H
+#define DESCENT_MODEL_LAYOUT_H
+
+#include "core/base/memory.h"
+#include "core/kernels/kernels.h"
+#include "core/model/network.h"
+
+/*
+ * A hidden layer's matrix is [inputs][outputs], so that vectors run along its outputs. The last
+ * layer often has one, two or ten, so its matrix is [outputs][inputs]. Both are stored in panels.
+ */
+struct layer {
+    size_t inputs, outputs; /* without the sparse inputs */
+    size_t rows, columns;   /* of the matrix */
+    size_t width;           /* `columns`, padded to whole vectors */
+    size_t matrix_at, bias_at;
+};
+
+struct network {
+    struct network_shape shape;
+    const struct kernels *kernels;
+    struct layer layers[MAX_HIDDEN_LAYERS + 1];
+    /* The first layer's weights for the sparse inputs come last: [n_sparse][lookup_width]. */
+    size_t lookup_at, lookup_width;
+    size_t count;
+    float *weights;
+};
+
+static inline struct matrix network_matrix(const struct network *network, size_t layer)
+{
+    const struct layer *l = &network->layers[layer];
+    return (struct matrix){network->weights + l->matrix_at, l->rows, l->width, 0};
+}
+
+/* The place of a matrix element. The rest of its panel's row follows it. */
+static inline size_t network_element(const struct network *network, const struct layer *layer,
+                                     size_t row, size_t column)
+{
+    size_t panel = network->kernels->panel;
+    size_t first = column & ~(panel - 1);
+    return layer->matrix_at + first * layer->rows + row * size_min(panel, layer->width - first) +
+           (column - first);
+}
+
+/* Multiply-adds that one row's dense inputs cost on the way forward. */
+static inline size_t network_row_cost(const struct network *network)
+{
+    return network->lookup_at;
+}
+
+/* How many weights and biases a shape has. */
+double network_shape_weights(const struct network_shape *shape);
+
+/* Makes `*copy`, which is NULL or an earlier copy, equal to `network`. */
+enum error_code network_copy(const struct network *network, struct network **copy,
+                             struct error *err);
+
+/* Draws the initial weights of `count` of a layer's inputs, from `first` on. */
+void network_draw(struct network *network, uint64_t seed, size_t layer, size_t first, size_t count);
+
+/* An array that is laid out as the weights are, without its padding and panels. */
+void network_put_values(const struct network *network, const float *values, struct bytes *out);
+void network_get_values(const struct network *network, float *values, struct bytes_reader *in);
+
+#endif

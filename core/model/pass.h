@@ -1,0 +1,50 @@
+/* Rows on their way forward through a network, and their loss's gradient on its way back. */
+#ifndef DESCENT_MODEL_PASS_H
+#define DESCENT_MODEL_PASS_H
+
+#include "core/model/layout.h"
+
+/* Threads split a pass at multiples of this many rows, so they share no vector or cache line. */
+enum { PASS_ROW_UNIT = MAX_LANES };
+
+struct pass_rows {
+    size_t stride;
+    float *values; /* [rows][stride]: a layer's dense inputs */
+    float *deltas; /* the loss's gradient ahead of the activation that gave those values */
+};
+
+/* The memory of a pass, which several threads may share. */
+struct pass {
+    struct pass_rows layers[MAX_HIDDEN_LAYERS + 1];
+    float *outputs; /* [n_outputs][output_stride]; scoring turns them into their gradient */
+    size_t output_stride;
+    float *targets, *weights, *losses;
+    float *memory;
+};
+
+bool pass_init(struct pass *pass, const struct network *network, size_t rows, bool trains);
+void pass_free(struct pass *pass);
+
+/* One thread's rows of a pass. */
+struct pass_share {
+    const struct network *network;
+    const struct samples *samples;
+    const struct pass *pass;
+    const uint32_t *ids; /* of all the pass's rows */
+    size_t first, rows;
+    struct lookahead *lookahead;
+
+    /* For training. */
+    bool trains, bf16, few_rows;
+    float *scratch;
+    float dropout;
+    uint64_t dropout_key;
+    size_t place_in_batch; /* of the pass's first row */
+};
+
+void pass_forward(const struct pass_share *share);
+/* Fills `losses`. In training they are weighted, and the gradient is of `scale` times their sum. */
+void pass_score(const struct pass_share *share, float scale);
+void pass_backward(const struct pass_share *share);
+
+#endif

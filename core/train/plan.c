@@ -1,0 +1,173 @@
+#include "core/train/plan.h"
+
+#include "core/model/pass.h"
+
+#include <stdlib.h>
+
+/* Costs are in multiply-adds. */
+enum {
+    FEW_ROWS = 12,
+    SMALL_MODEL = 1 << 15, /* weights, of which a gradient for each group stays in cache */
+    MIN_GROUP_ROWS = 64,
+    MAX_GROUP_CHUNK_ROWS = 128,
+    MAX_SHARED_CHUNK_ROWS = 256,
+    SINGLE_CHUNK_VALUES = 1 << 16,
+    MAX_CHUNK_COST = 1 << 28, /* a few hundredths of a second, so that a slice can end in time */
+    MIN_PIECE_WEIGHTS = 1536,
+    PIECES_WANTED = 64,
+    UPDATE_COST = 24, /* of one weight */
+    THREAD_COST = 100000, /* in a step, below which a thread only adds waiting */
+};
+
+static size_t entries_per_row(const struct samples *samples)
+{
+    return samples->n_sparse ? divide_up(samples->sparse_start[samples->rows], samples->rows) : 0;
+}
+
+/* A group pays once its rows' values outweigh the gradient that it must hand over. */
+static size_t count_groups(const struct network *network, size_t row_values, size_t batch_rows)
+{
+    if (network->shape.n_hidden && network->count > SMALL_MODEL)
+        return 1;
+    size_t least_rows = size_max(MIN_GROUP_ROWS, 2 * network->count / row_values);
+    size_t groups = 1;
+    while (groups < MAX_GROUPS && 2 * groups * least_rows <= batch_rows)
+        groups *= 2;
+    return groups;
+}
+
+static size_t count_chunk_rows(const struct plan *plan, size_t row_values, size_t row_cost)
+{
+    size_t most = plan->single   ? SINGLE_CHUNK_VALUES / row_values
+                  : plan->shared ? MAX_SHARED_CHUNK_ROWS
+                                 : MAX_GROUP_CHUNK_ROWS;
+    most = size_max(size_min(most, MAX_CHUNK_COST / row_cost), 2 * (size_t)PASS_ROW_UNIT);
+    size_t chunks = round_up(divide_up(plan->batch_rows, most), plan->groups);
+    return size_min(round_up(divide_up(plan->batch_rows, chunks), PASS_ROW_UNIT), plan->batch_rows);
+}
+
+/* For now `cost_before` holds the piece's own cost. */
+static bool add_piece(struct plan *plan, struct piece piece, double gradient_cost)
+{
+    if (!array_reserve(&plan->pieces, &plan->capacity, plan->n_pieces + 1, sizeof piece))
+        return false;
+    bool swept = piece.kind != PIECE_LOOKUP || !plan->skips;
+    piece.cost_before = (swept ? (double)piece.count * UPDATE_COST : 0) +
+                        (plan->shared ? gradient_cost * (double)plan->chunk_rows : 0);
+    plan->pieces[plan->n_pieces++] = piece;
+    return true;
+}
+
+static bool add_layer(struct plan *plan, const struct network *network, size_t index, size_t size)
+{
+    const struct layer *layer = &network->layers[index];
+    const size_t panel = plan->single ? layer->width : network->kernels->panel;
+    for (size_t column = 0; column < layer->width; column += panel) {
+        struct piece piece = {.kind = PIECE_MATRIX,
+                              .layer = index,
+                              .first_column = column,
+                              .width = size_min(panel, layer->width - column)};
+        size_t parts = divide_up(layer->rows * panel, size);
+        for (; piece.first_row < layer->rows; piece.first_row += piece.rows, parts--) {
+            size_t left = layer->rows - piece.first_row;
+            piece.rows = size_min(round_up(divide_up(left, parts), TILE_ROWS), left);
+            piece.at = network_element(network, layer, piece.first_row, column);
+            piece.count = piece.rows * piece.width;
+            plan->tiles += divide_up(piece.rows, TILE_ROWS);
+            /* A tile with under four rows waits on its sums' latency. */
+            if (!add_piece(plan, piece, (double)(size_max(piece.rows, 4) * piece.width)))
+                return false;
+        }
+    }
+    struct piece bias = {.kind = PIECE_BIAS,
+                         .layer = index,
+                         .at = layer->bias_at,
+                         .count = round_up(layer->outputs, network->kernels->lanes)};
+    return add_piece(plan, bias, 2 * (double)bias.count);
+}
+
+static bool add_lookups(struct plan *plan, const struct network *network, size_t size,
+                        size_t entries)
+{
+    const size_t levels = network->shape.n_sparse;
+    struct piece piece = {.kind = PIECE_LOOKUP, .width = network->lookup_width};
+    size_t most = plan->skips ? levels : round_up(divide_up(size, piece.width), MAX_LANES);
+    for (; piece.first_row < levels; piece.first_row += piece.rows) {
+        piece.rows = size_min(most, levels - piece.first_row);
+        piece.at = network->lookup_at + piece.first_row * piece.width;
+        piece.count = round_up(piece.rows * piece.width, network->kernels->lanes);
+        if (!add_piece(plan, piece, 4 * (double)(entries * piece.count) / (double)levels))
+            return false;
+    }
+    return true;
+}
+
+static void accumulate_costs(struct plan *plan)
+{
+    double total = 0, before = 0;
+    for (size_t i = 0; i < plan->n_pieces; i++)
+        total += plan->pieces[i].cost_before;
+    for (size_t i = 0; i < plan->n_pieces; i++) {
+        double cost = plan->pieces[i].cost_before;
+        plan->pieces[i].cost_before = (before + cost / 2) / total;
+        before += cost;
+    }
+}
+
+static unsigned count_threads(const struct plan *plan, const struct network *network,
+                              size_t row_cost)
+{
+    double sweep = (double)(plan->skips ? network->lookup_at : network->count) * UPDATE_COST;
+    double step = 3 * (double)plan->batch_rows * (double)row_cost + sweep;
+    double parts = plan->groups > 1 ? (double)plan->groups : (double)plan->n_pieces;
+    double threads = fmin((plan->single && plan->groups == 1 ? sweep : step) / THREAD_COST, parts);
+    return (unsigned)fmax(threads, 1);
+}
+
+bool plan_init(struct plan *plan, const struct network *network, const struct samples *samples,
+               size_t batch_rows, bool may_skip)
+{
+    const struct network_shape *shape = &network->shape;
+    const size_t entries = entries_per_row(samples);
+    const size_t row_cost = network_row_cost(network) + 4 * entries * network->lookup_width;
+    size_t row_values = shape->n_dense + entries;
+    for (size_t l = 0; l <= shape->n_hidden; l++)
+        row_values += network->layers[l].outputs;
+
+    *plan = (struct plan){.batch_rows = batch_rows,
+                          .groups = count_groups(network, row_values, batch_rows),
+                          .single = shape->n_hidden == 0 && shape->n_outputs == 1,
+                          .few_rows = batch_rows < FEW_ROWS};
+    plan->shared = plan->groups == 1 && !plan->single;
+    plan->chunk_rows = count_chunk_rows(plan, row_values, row_cost);
+    /* A sweep covers a whole vector of narrow rows in the time that finding one takes. */
+    size_t rows_per_vector = divide_up(MAX_LANES, network->lookup_width);
+    plan->skips =
+        may_skip && plan->groups == 1 && shape->n_sparse > batch_rows * entries * rows_per_vector;
+
+    size_t size = size_max(MIN_PIECE_WEIGHTS, network->count / PIECES_WANTED);
+    size_t matrix_size = size_max(MIN_PIECE_WEIGHTS, network->lookup_at / PIECES_WANTED);
+    for (size_t l = 0; l <= shape->n_hidden; l++)
+        if (!add_layer(plan, network, l, matrix_size))
+            return false;
+    if (!add_lookups(plan, network, size, entries))
+        return false;
+    accumulate_costs(plan);
+    plan->max_threads = count_threads(plan, network, row_cost);
+    return true;
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->pieces);
+}
+
+size_t plan_first_piece(const struct plan *plan, unsigned member, unsigned members)
+{
+    if (member == members)
+        return plan->n_pieces;
+    size_t first = 0;
+    while (first < plan->n_pieces && plan->pieces[first].cost_before * members < member)
+        first++;
+    return first;
+}

@@ -1,0 +1,49 @@
+/*
+ * How a batch is cut up. It follows from the network, the data and the batch size alone, never from
+ * the number of threads, so every sum is added in the same order on any of them.
+ *
+ * A batch is taken a chunk of rows at a time. With one group, all threads share each chunk: they
+ * split its rows on the way forward and back, and then the weights, piece by piece. A small model
+ * has too few pieces for that, so there the chunks are dealt out to several groups, each of which
+ * is one thread's work and has a gradient of its own; these are added up when the batch ends.
+ */
+#ifndef DESCENT_TRAIN_PLAN_H
+#define DESCENT_TRAIN_PLAN_H
+
+#include "core/model/layout.h"
+
+enum { MAX_GROUPS = 16 };
+
+enum piece_kind { PIECE_MATRIX, PIECE_BIAS, PIECE_LOOKUP };
+
+/* Contiguous weights whose gradient one thread works out and applies. */
+struct piece {
+    enum piece_kind kind;
+    size_t layer;
+    size_t first_row, rows; /* of a panel of the matrix, or of the look-up table */
+    size_t first_column, width;
+    size_t at, count;
+    double cost_before; /* the share of all pieces' cost that comes before its middle */
+};
+
+struct plan {
+    size_t batch_rows, chunk_rows, groups;
+    bool single;   /* a linear model with one output, which has a kernel of its own */
+    bool shared;   /* threads share each chunk */
+    bool skips;    /* only the look-up rows that a batch touches are updated */
+    bool few_rows; /* too few to be worth repacking the weights for */
+    unsigned max_threads;
+    struct piece *pieces;
+    size_t n_pieces, capacity;
+    size_t tiles; /* in all the pieces */
+};
+
+/* `may_skip`: the optimizer leaves a weight alone whose gradient is zero. */
+bool plan_init(struct plan *plan, const struct network *network, const struct samples *samples,
+               size_t batch_rows, bool may_skip);
+void plan_free(struct plan *plan);
+
+/* The first of a thread's pieces; the next thread's first ends them. */
+size_t plan_first_piece(const struct plan *plan, unsigned member, unsigned members);
+
+#endif

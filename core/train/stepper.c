@@ -1,0 +1,467 @@
+#include "core/train/stepper.h"
+
+#include "core/base/random.h"
+#include "core/optim/average.h"
+#include "core/optim/optimizer.h"
+#include "core/train/gradient.h"
+#include "core/train/order.h"
+
+#include <stdlib.h>
+
+/* What one thread needs for itself. */
+struct worker {
+    _Alignas(CACHE_LINE) struct order order;
+    struct pass pass; /* when chunks are shared, only the first worker has one */
+    float *scratch;
+};
+
+struct group {
+    _Alignas(CACHE_LINE) struct gradient gradient;
+    double loss;
+};
+
+struct stepper {
+    struct network *network;
+    const struct samples *samples;
+    const struct train_config *config;
+    struct plan plan;
+    struct schedule_span span;
+    bool shuffled, bf16;
+    uint64_t dropout_key;
+    float *state;
+    size_t state_stride;
+    double *squares; /* of each piece's gradient */
+    struct worker *workers;
+    unsigned n_workers;
+    _Alignas(CACHE_LINE) struct touched touched;
+    struct group groups[MAX_GROUPS];
+};
+
+struct run {
+    struct stepper *stepper;
+    struct team *team;
+    struct run_limits limits;
+    struct position start, end;
+    size_t rounds;
+};
+
+/* One thread in a run. Each follows the position by itself; only the first follows the loss. */
+struct member {
+    struct stepper *stepper;
+    struct team *team;
+    unsigned index, count;
+    struct worker *worker;
+    struct pieces pieces;
+    struct position at;
+    size_t batch_rows;
+    struct step step;
+    struct update update;
+    struct pass_share share;
+    struct lookahead lookahead;
+    struct single single;
+};
+
+/* Rows of the batch under way. */
+struct chunk {
+    size_t offset, rows;
+};
+
+static void meet(const struct member *m)
+{
+    if (m->count > 1)
+        m->team->barrier(m->team);
+}
+
+/* Points the share at a chunk, and the lookahead at the same rows of this thread's next one. */
+static void enter_chunk(struct member *m, struct chunk chunk, size_t distance_to_next)
+{
+    const struct samples *samples = m->stepper->samples;
+    struct pass_share *share = &m->share;
+    size_t first = m->at.row + chunk.offset;
+    size_t next = size_min(first + distance_to_next + share->first, samples->rows);
+    size_t next_end = size_min(next + share->rows, samples->rows);
+    share->ids = order_ids(&m->worker->order, first, size_max(next_end, first + chunk.rows));
+    share->place_in_batch = chunk.offset;
+    share->dropout_key = random_at(m->stepper->dropout_key, m->at.step);
+
+    m->lookahead.rows = share->ids + (next - first);
+    m->lookahead.rows_end = share->ids + (next_end - first);
+    m->lookahead.done = 0;
+    for (const uint32_t *id = m->lookahead.rows; id < m->lookahead.rows_end; id++) {
+        __builtin_prefetch(samples->target + *id);
+        if (samples->weight)
+            __builtin_prefetch(samples->weight + *id);
+        if (samples->n_sparse)
+            __builtin_prefetch(samples->sparse_start + *id);
+    }
+}
+
+static void forward_and_back(const struct member *m)
+{
+    if (!m->share.rows)
+        return;
+    pass_forward(&m->share);
+    pass_score(&m->share, 1 / (float)m->batch_rows);
+    pass_backward(&m->share);
+}
+
+static void add_chunk_loss(const struct member *m, struct group *group, double loss)
+{
+    group->loss = (m->at.round ? group->loss : 0) + loss;
+}
+
+static float pass_loss(const struct member *m, struct chunk chunk)
+{
+    return m->stepper->network->kernels->sum(m->share.pass->losses, chunk.rows);
+}
+
+static void take_shared_chunk(struct member *m, bool update_at_once)
+{
+    struct stepper *stepper = m->stepper;
+    struct group *group = &stepper->groups[0];
+    struct chunk chunk = {.offset = m->at.round * stepper->plan.chunk_rows};
+    chunk.rows = size_min(stepper->plan.chunk_rows, m->batch_rows - chunk.offset);
+    size_t units = (chunk.rows + PASS_ROW_UNIT / 2) / PASS_ROW_UNIT;
+    size_t end = units * (m->index + 1) / m->count * PASS_ROW_UNIT;
+    m->share.first = units * m->index / m->count * PASS_ROW_UNIT;
+    m->share.rows = (m->index + 1 == m->count ? chunk.rows : end) - m->share.first;
+    enter_chunk(m, chunk, chunk.rows);
+    forward_and_back(m);
+    meet(m);
+    if (m->index == 0)
+        add_chunk_loss(m, group, pass_loss(m, chunk));
+    if (update_at_once)
+        gradient_apply_at_once(&m->share, chunk.rows, m->pieces, &group->gradient, &m->update);
+    else
+        gradient_store(&m->share, chunk.rows, m->pieces, &group->gradient, m->at.round > 0);
+}
+
+static void take_single_chunk(struct member *m, struct chunk chunk, struct group *group)
+{
+    const struct stepper *stepper = m->stepper;
+    struct single *single = &m->single;
+    single->first = m->at.row + chunk.offset;
+    single->rows = chunk.rows;
+    if (stepper->shuffled) {
+        size_t end = single->first + chunk.rows;
+        single->ids_ahead = size_min(SINGLE_ROWS_AHEAD, stepper->samples->rows - end);
+        single->ids = order_ids(&m->worker->order, single->first, end + single->ids_ahead);
+    }
+    single->gradient = group->gradient.values;
+    single->accumulate = m->at.round > 0;
+    single->gradient_scale = 1 / (float)m->batch_rows;
+    add_chunk_loss(m, group, stepper->network->kernels->single(single));
+}
+
+static void take_own_chunks(struct member *m)
+{
+    const struct plan *plan = &m->stepper->plan;
+    for (size_t g = m->index; g < plan->groups; g += m->count) {
+        struct group *group = &m->stepper->groups[g];
+        struct chunk chunk = {.offset = (m->at.round * plan->groups + g) * plan->chunk_rows};
+        if (chunk.offset >= m->batch_rows)
+            return;
+        chunk.rows = size_min(plan->chunk_rows, m->batch_rows - chunk.offset);
+        if (plan->single) {
+            take_single_chunk(m, chunk, group);
+            continue;
+        }
+        size_t to_next = m->count * plan->chunk_rows;
+        if (chunk.offset + to_next >= m->batch_rows)
+            to_next = m->batch_rows - chunk.offset + m->index * plan->chunk_rows;
+        m->share.rows = chunk.rows;
+        enter_chunk(m, chunk, to_next);
+        forward_and_back(m);
+        add_chunk_loss(m, group, pass_loss(m, chunk));
+        gradient_store(&m->share, chunk.rows,
+                       (struct pieces){plan->pieces, plan->pieces + plan->n_pieces},
+                       &group->gradient, m->at.round > 0);
+    }
+}
+
+/* A short last batch may leave some groups out. */
+static size_t groups_in_batch(const struct member *m)
+{
+    const struct plan *plan = &m->stepper->plan;
+    if (plan->groups == 1)
+        return 1;
+    return size_min(plan->groups, divide_up(m->batch_rows, plan->chunk_rows));
+}
+
+static void measure_and_clip(struct member *m)
+{
+    const struct stepper *stepper = m->stepper;
+    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
+        stepper->squares[piece - stepper->plan.pieces] =
+            gradient_sum_squares(stepper->network, piece, &stepper->groups[0].gradient);
+    meet(m);
+    double total = 0;
+    for (size_t i = 0; i < stepper->plan.n_pieces; i++)
+        total += stepper->squares[i];
+    m->at.grad_norm = sqrt(total);
+    /* The small term is PyTorch's. */
+    if (stepper->config->clip_norm > 0)
+        m->step.gradient_scale =
+            (float)fmin(1, stepper->config->clip_norm / (m->at.grad_norm + 1e-6));
+}
+
+static void apply_stored(struct member *m, bool measures)
+{
+    const struct stepper *stepper = m->stepper;
+    const struct gradient *gradient = &stepper->groups[0].gradient;
+    const size_t groups = groups_in_batch(m);
+    for (size_t g = 1; g < groups; g++)
+        for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
+            gradient_merge(stepper->network, piece, gradient, stepper->groups[g].gradient.values);
+    if (measures)
+        measure_and_clip(m);
+    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
+        gradient_apply(stepper->network, piece, gradient, &m->update);
+}
+
+static void prepare_step(struct member *m)
+{
+    const struct train_config *config = m->stepper->config;
+    uint64_t t = m->at.step + 1;
+    m->at.lr = config->optimizer.values[OPTIMIZER_LR] *
+               schedule_factor(&config->schedule, &m->at.schedule, &m->stepper->span, t);
+    optimizer_step(&config->optimizer, t, m->at.lr, &m->step);
+}
+
+static void record_loss(struct member *m)
+{
+    double sum = 0;
+    for (size_t g = 0, groups = groups_in_batch(m); g < groups; g++)
+        sum += m->stepper->groups[g].loss;
+    m->at.epoch_loss += sum;
+    m->at.loss = sum / (double)m->batch_rows;
+    m->at.average_loss =
+        AVERAGE_IN(m->at.average_loss, m->at.loss, LOSS_SMOOTHING, 1 - LOSS_SMOOTHING);
+}
+
+static void take_round(struct member *m, uint64_t final_step)
+{
+    const struct stepper *stepper = m->stepper;
+    const struct plan *plan = &stepper->plan;
+    size_t rows_left = stepper->samples->rows - m->at.row;
+    m->batch_rows = size_min(plan->batch_rows, rows_left);
+    bool ends_batch = (m->at.round + 1) * plan->groups * plan->chunk_rows >= m->batch_rows;
+    bool measures = stepper->config->clip_norm > 0 || m->batch_rows == rows_left ||
+                    m->at.step + 1 == final_step;
+    bool at_once = plan->shared && ends_batch && m->at.round == 0 && !measures;
+
+    if (ends_batch)
+        prepare_step(m);
+    if (plan->shared)
+        take_shared_chunk(m, at_once);
+    else
+        take_own_chunks(m);
+    if (!ends_batch) {
+        if (plan->shared)
+            meet(m);
+        m->at.round++;
+        return;
+    }
+    if (!plan->shared)
+        meet(m);
+    if (m->index == 0)
+        record_loss(m);
+    if (!at_once)
+        apply_stored(m, measures);
+    meet(m);
+    m->at.row += m->batch_rows;
+    m->at.round = 0;
+    m->at.step++;
+}
+
+static void equip_member(struct member *m)
+{
+    struct stepper *stepper = m->stepper;
+    const struct plan *plan = &stepper->plan;
+    const struct network *network = stepper->network;
+    m->worker = &stepper->workers[m->index];
+    m->pieces = (struct pieces){plan->pieces + plan_first_piece(plan, m->index, m->count),
+                                plan->pieces + plan_first_piece(plan, m->index + 1, m->count)};
+    m->update = (struct update){&m->step, network->weights, stepper->state, stepper->state_stride,
+                                true};
+    size_t row_bytes = network->shape.n_dense * sizeof(float);
+    m->lookahead = (struct lookahead){
+        .base = (const char *)stepper->samples->dense,
+        .row_bytes = row_bytes,
+        .lines_per_tile = divide_up(plan->chunk_rows * divide_up(row_bytes, CACHE_LINE),
+                                    size_max(plan->tiles, 1))};
+    m->share = (struct pass_share){
+        .network = network,
+        .samples = stepper->samples,
+        .pass = plan->shared ? &stepper->workers[0].pass : &m->worker->pass,
+        .lookahead = row_bytes ? &m->lookahead : NULL,
+        .trains = true,
+        .bf16 = stepper->bf16,
+        .few_rows = plan->few_rows,
+        .scratch = m->worker->scratch,
+        .dropout = (float)stepper->config->dropout};
+    m->single = (struct single){.samples = stepper->samples,
+                                .loss = (enum loss)network->shape.loss,
+                                .weights = network->weights,
+                                .bias_at = network->layers[0].bias_at,
+                                .lookup_at = network->lookup_at,
+                                .touched = stepper->groups[0].gradient.touched};
+    order_enter_epoch(&m->worker->order, m->at.epoch);
+}
+
+static void run_member(void *context, unsigned index, unsigned count)
+{
+    struct run *run = context;
+    const struct run_limits limits = run->limits;
+    const size_t rows = run->stepper->samples->rows;
+    const uint64_t last_step =
+        limits.pause_step < limits.final_step ? limits.pause_step : limits.final_step;
+    struct member m = {
+        .stepper = run->stepper, .team = run->team, .index = index, .count = count, .at = run->start};
+    equip_member(&m);
+    uint64_t mode = float_mode_flush();
+    size_t rounds = 0;
+    for (; rounds < limits.rounds && m.at.row < rows && m.at.step < last_step; rounds++)
+        take_round(&m, limits.final_step);
+    float_mode_restore(mode);
+    if (index == 0) {
+        run->end = m.at;
+        run->rounds = rounds;
+    }
+}
+
+static void worker_free(struct worker *worker)
+{
+    order_free(&worker->order);
+    pass_free(&worker->pass);
+    free(worker->scratch);
+}
+
+static bool add_worker(struct stepper *stepper)
+{
+    const struct plan *plan = &stepper->plan;
+    const struct network *network = stepper->network;
+    struct worker *worker = &stepper->workers[stepper->n_workers];
+    size_t widest = 0;
+    for (size_t l = stepper->bf16 ? 0 : 1; l <= network->shape.n_hidden; l++)
+        widest = size_max(widest, network->layers[l].inputs);
+    worker->scratch =
+        array_alloc_zeroed(product_scratch(network->kernels, plan->chunk_rows, widest), sizeof(float));
+    bool needs_pass = !plan->single && (!plan->shared || stepper->n_workers == 0);
+    size_t span = (2 * plan->groups + 1) * plan->chunk_rows + SINGLE_ROWS_AHEAD;
+    if (worker->scratch &&
+        order_init(&worker->order, network->kernels, stepper->samples->rows, stepper->shuffled,
+                   stepper->config->seed, span) &&
+        (!needs_pass || pass_init(&worker->pass, network, plan->chunk_rows, true))) {
+        stepper->n_workers++;
+        return true;
+    }
+    worker_free(worker);
+    *worker = (struct worker){0};
+    return false;
+}
+
+enum error_code stepper_run(struct stepper *stepper, struct position *position,
+                            const struct run_limits *limits, struct team *team, unsigned threads,
+                            size_t *rounds, struct error *err)
+{
+    threads = (unsigned)size_min(threads, stepper->plan.max_threads);
+    while (stepper->n_workers < threads)
+        if (!add_worker(stepper))
+            return error_no_memory(err);
+    struct run run = {.stepper = stepper, .team = team, .limits = *limits, .start = *position};
+    team_run(team, threads, run_member, &run);
+    *position = run.end;
+    *rounds = run.rounds;
+    return ERR_NONE;
+}
+
+static bool allocate(struct stepper *stepper)
+{
+    const struct network *network = stepper->network;
+    const struct plan *plan = &stepper->plan;
+    /* The offset keeps a weight's values of state out of each other's cache sets. */
+    stepper->state_stride = round_up(network->count, 1024) + 320;
+    stepper->state = array_alloc_zeroed(
+        size_max(optimizer_states(&stepper->config->optimizer), 1) * stepper->state_stride,
+        sizeof(float));
+    stepper->squares = array_alloc(plan->n_pieces, sizeof *stepper->squares);
+    stepper->workers = array_alloc_zeroed(plan->max_threads, sizeof *stepper->workers);
+    bool enough = stepper->state && stepper->squares && stepper->workers;
+    for (size_t g = 0; enough && g < plan->groups; g++) {
+        stepper->groups[g].gradient.values = array_alloc_zeroed(network->count, sizeof(float));
+        enough = stepper->groups[g].gradient.values != NULL;
+    }
+    if (!enough || !plan->skips)
+        return enough;
+    stepper->touched.marks = array_alloc_zeroed(network->shape.n_sparse, 1);
+    stepper->touched.rows = array_alloc(network->shape.n_sparse + 1, sizeof(uint32_t));
+    stepper->groups[0].gradient.touched = &stepper->touched;
+    return stepper->touched.marks && stepper->touched.rows;
+}
+
+enum error_code stepper_create(struct network *network, const struct samples *samples,
+                               const struct train_config *config, struct stepper **stepper,
+                               struct error *err)
+{
+    struct stepper *made = array_alloc_zeroed(1, sizeof *made);
+    if (!made)
+        return error_no_memory(err);
+    size_t batch_rows = config->batch_size == BATCH_FULL
+                            ? samples->rows
+                            : size_min(config->batch_size, samples->rows);
+    made->network = network;
+    made->samples = samples;
+    made->config = config;
+    made->span = (struct schedule_span){(double)divide_up(samples->rows, batch_rows),
+                                        (double)config->epochs};
+    made->shuffled = config->shuffle && batch_rows < samples->rows;
+    made->dropout_key = random_key(config->seed, RANDOM_DROPOUT);
+    bool planned = plan_init(&made->plan, network, samples, batch_rows,
+                             optimizer_rests_on_zero(&config->optimizer));
+    made->bf16 = config->precision == PRECISION_BF16 && kernels_have_bf16(network->kernels) &&
+                 !made->plan.few_rows;
+    if (!planned || !allocate(made)) {
+        stepper_free(made);
+        return error_no_memory(err);
+    }
+    *stepper = made;
+    return ERR_NONE;
+}
+
+void stepper_free(struct stepper *stepper)
+{
+    if (!stepper)
+        return;
+    for (unsigned i = 0; i < stepper->n_workers; i++)
+        worker_free(&stepper->workers[i]);
+    for (size_t g = 0; g < MAX_GROUPS; g++)
+        free(stepper->groups[g].gradient.values);
+    free(stepper->touched.marks);
+    free(stepper->touched.rows);
+    free(stepper->workers);
+    free(stepper->squares);
+    free(stepper->state);
+    plan_free(&stepper->plan);
+    free(stepper);
+}
+
+uint64_t stepper_steps_per_epoch(const struct stepper *stepper)
+{
+    return (uint64_t)stepper->span.steps_per_epoch;
+}
+
+size_t stepper_round_rows(const struct stepper *stepper)
+{
+    return stepper->plan.groups * stepper->plan.chunk_rows;
+}
+
+unsigned stepper_max_threads(const struct stepper *stepper)
+{
+    return stepper->plan.max_threads;
+}
+
+float *stepper_state(const struct stepper *stepper, size_t index)
+{
+    return stepper->state + index * stepper->state_stride;
+}

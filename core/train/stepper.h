@@ -1,0 +1,48 @@
+/* Takes optimizer steps on a network, a round at a time: one chunk of the batch for each group. */
+#ifndef DESCENT_TRAIN_STEPPER_H
+#define DESCENT_TRAIN_STEPPER_H
+
+#include "core/model/layout.h"
+#include "core/optim/schedule.h"
+#include "core/train/config.h"
+
+#define LOSS_SMOOTHING 0.9
+
+struct position {
+    uint64_t epoch, step; /* completed */
+    size_t row;           /* rows of this epoch in completed batches */
+    size_t round;         /* completed rounds of the batch under way */
+    struct schedule_state schedule;
+    double epoch_loss;   /* summed over `row` rows */
+    double average_loss; /* over batches, not yet corrected for bias */
+    /* Of the last batch. The norm is kept up only at an epoch's end and at the final step. */
+    double loss, lr, grad_norm;
+};
+
+/* A run ends with the epoch, or at the first of these. */
+struct run_limits {
+    size_t rounds;
+    uint64_t pause_step;
+    uint64_t final_step; /* of the whole job */
+};
+
+struct stepper;
+
+/* Borrows all three. */
+enum error_code stepper_create(struct network *network, const struct samples *samples,
+                               const struct train_config *config, struct stepper **stepper,
+                               struct error *err);
+void stepper_free(struct stepper *stepper);
+
+uint64_t stepper_steps_per_epoch(const struct stepper *stepper);
+size_t stepper_round_rows(const struct stepper *stepper);
+unsigned stepper_max_threads(const struct stepper *stepper);
+/* One of the optimizer's arrays of state, laid out as the weights. */
+float *stepper_state(const struct stepper *stepper, size_t index);
+
+/* Advances `position`, and reports the rounds that it took. */
+enum error_code stepper_run(struct stepper *stepper, struct position *position,
+                            const struct run_limits *limits, struct team *team, unsigned threads,
+                            size_t *rounds, struct error *err);
+
+#endif

@@ -1,0 +1,228 @@
+#include "server/jobs/crew.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Longer than threads that keep step usually wait, far shorter than a scheduler's time slice. */
+#define SPIN_SECONDS 100e-6
+enum { SPINS_PER_CLOCK_READ = 64 };
+
+/* A counter that threads wait on: they spin briefly, then sleep. */
+struct signal {
+    _Alignas(CACHE_LINE) atomic_uint count;
+    atomic_uint sleepers;
+};
+
+struct squad;
+
+struct helper {
+    struct signal start;
+    struct squad *squad; /* NULL tells it to exit */
+    unsigned member;
+    struct helper *next;
+    pthread_t thread;
+    struct squad *own; /* serves the team that this helper is the first of */
+};
+
+struct squad {
+    struct team team; /* first, so that a team is its squad */
+    struct crew *crew;
+    struct helper *helpers;
+    team_task *task;
+    void *context;
+    unsigned members;
+    struct signal arrivals;
+};
+
+struct crew {
+    pthread_mutex_t lock;
+    struct helper *idle, *helpers;
+    struct squad *squads;
+    unsigned started;
+};
+
+static void relax(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("yield");
+#endif
+}
+
+/* The counters wrap around. */
+static bool reached(unsigned count, unsigned goal)
+{
+    return count - goal < UINT_MAX / 2;
+}
+
+static bool spin_until(struct signal *signal, unsigned goal)
+{
+    for (double deadline = 0;;) {
+        for (int i = 0; i < SPINS_PER_CLOCK_READ; i++) {
+            if (reached(atomic_load_explicit(&signal->count, memory_order_acquire), goal))
+                return true;
+            relax();
+        }
+        double now = clock_seconds();
+        if (deadline == 0)
+            deadline = now + SPIN_SECONDS;
+        if (now > deadline)
+            return false;
+    }
+}
+
+static void signal_await(struct signal *signal, unsigned goal)
+{
+    if (spin_until(signal, goal))
+        return;
+    atomic_fetch_add(&signal->sleepers, 1);
+    for (unsigned seen; !reached(seen = atomic_load(&signal->count), goal);)
+        syscall(SYS_futex, &signal->count, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+    atomic_fetch_sub(&signal->sleepers, 1);
+}
+
+static void signal_wake(struct signal *signal)
+{
+    if (atomic_load(&signal->sleepers))
+        syscall(SYS_futex, &signal->count, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void signal_raise(struct signal *signal)
+{
+    atomic_fetch_add(&signal->count, 1);
+    signal_wake(signal);
+}
+
+/*
+ * The low half of `arrivals` counts the members at this barrier, and the last of them carries into
+ * the high half. Returns the count that releases them.
+ */
+static unsigned arrive(struct squad *squad)
+{
+    enum { GENERATION = 1 << 16 };
+    const unsigned members = squad->members;
+    unsigned before = atomic_fetch_add(&squad->arrivals.count, 1);
+    if (before % GENERATION + 1 == members) {
+        atomic_fetch_add(&squad->arrivals.count, GENERATION - members);
+        signal_wake(&squad->arrivals);
+    }
+    return before - before % GENERATION + GENERATION;
+}
+
+static void squad_barrier(struct team *team)
+{
+    struct squad *squad = (struct squad *)team;
+    signal_await(&squad->arrivals, arrive(squad));
+}
+
+static void squad_run(struct team *team, unsigned members, team_task *task, void *context)
+{
+    struct squad *squad = (struct squad *)team;
+    squad->task = task;
+    squad->context = context;
+    squad->members = members;
+    struct helper *helper = squad->helpers;
+    for (unsigned member = 1; member < members; member++, helper = helper->next) {
+        helper->squad = squad;
+        helper->member = member;
+        signal_raise(&helper->start);
+    }
+    task(context, 0, members);
+    squad_barrier(team);
+}
+
+static void *helper_main(void *argument)
+{
+    struct helper *helper = argument;
+    for (unsigned runs = 1;; runs++) {
+        signal_await(&helper->start, runs);
+        struct squad *squad = helper->squad;
+        if (!squad)
+            return NULL;
+        squad->task(squad->context, helper->member, squad->members);
+        arrive(squad);
+    }
+}
+
+enum error_code crew_create(unsigned helpers, struct crew **crew, struct error *err)
+{
+    struct crew *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(err);
+    pthread_mutex_init(&made->lock, NULL);
+    made->helpers = array_alloc_zeroed(helpers, sizeof *made->helpers);
+    made->squads = array_alloc_zeroed(helpers, sizeof *made->squads);
+    int failure = made->helpers && made->squads ? 0 : ENOMEM;
+    while (!failure && made->started < helpers) {
+        struct helper *helper = &made->helpers[made->started];
+        helper->own = &made->squads[made->started];
+        helper->next = made->idle;
+        made->idle = helper;
+        failure = pthread_create(&helper->thread, NULL, helper_main, helper);
+        made->started += !failure;
+    }
+    if (failure) {
+        crew_free(made);
+        return error_system(err, failure, "starting the training threads");
+    }
+    *crew = made;
+    return ERR_NONE;
+}
+
+void crew_free(struct crew *crew)
+{
+    if (!crew)
+        return;
+    for (unsigned i = 0; i < crew->started; i++) {
+        crew->helpers[i].squad = NULL;
+        signal_raise(&crew->helpers[i].start);
+        pthread_join(crew->helpers[i].thread, NULL);
+    }
+    pthread_mutex_destroy(&crew->lock);
+    free(crew->helpers);
+    free(crew->squads);
+    free(crew);
+}
+
+struct team *crew_borrow(struct crew *crew, unsigned threads)
+{
+    struct helper *taken = NULL;
+    unsigned size = 1;
+    pthread_mutex_lock(&crew->lock);
+    for (; size < threads && crew->idle; size++) {
+        struct helper *helper = crew->idle;
+        crew->idle = helper->next;
+        helper->next = taken;
+        taken = helper;
+    }
+    pthread_mutex_unlock(&crew->lock);
+    if (!taken)
+        return NULL;
+    struct squad *squad = taken->own;
+    squad->team = (struct team){.size = size, .run = squad_run, .barrier = squad_barrier};
+    squad->crew = crew;
+    squad->helpers = taken;
+    return &squad->team;
+}
+
+void crew_return(struct team *team)
+{
+    if (!team)
+        return;
+    struct squad *squad = (struct squad *)team;
+    struct crew *crew = squad->crew;
+    pthread_mutex_lock(&crew->lock);
+    for (struct helper *helper = squad->helpers, *next; helper; helper = next) {
+        next = helper->next;
+        helper->next = crew->idle;
+        crew->idle = helper;
+    }
+    pthread_mutex_unlock(&crew->lock);
+}
