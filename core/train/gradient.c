@@ -61,10 +61,9 @@ static void store_lookups(const struct pass_share *share, size_t rows, struct pi
                             .values = linear ? pass->outputs : pass->layers[1].deltas,
                             .values_row = linear ? 1 : pass->layers[1].stride,
                             .values_column = linear ? pass->output_stride : 1};
-    network->kernels->lookup_scatter(&lookup, gradient->values + network->lookup_at,
-                                     pieces.first->first_row,
-                                     pieces.end[-1].first_row + pieces.end[-1].rows,
-                                     gradient->touched);
+    network->kernels->lookup_scatter(
+        &lookup, gradient->values + network->lookup_at, pieces.first->first_row,
+        pieces.end[-1].first_row + pieces.end[-1].rows, gradient->touched);
 }
 
 void gradient_store(const struct pass_share *share, size_t rows, struct pieces pieces,

@@ -6,7 +6,7 @@
 #define WINDOW_SECONDS 8e-3
 #define TRIAL_SECONDS 3e-3
 #define MAX_SECONDS_BETWEEN_TRIALS 2.0
-#define TRIAL_SHARE 0.005  /* of the time, at most, goes to trials that lose */
+#define TRIAL_SHARE 0.005   /* of the time, at most, goes to trials that lose */
 #define WORTH_A_THREAD 0.95 /* more threads must bring the cost down to this */
 
 static unsigned settled_threads(const struct pace *pace, unsigned available)
@@ -44,7 +44,8 @@ static void end_trial(struct pace *pace, double cost, double seconds)
                                 : cost * WORTH_A_THREAD < pace->settled_cost;
     double lost_seconds = seconds * fabs(1 - pace->settled_cost / cost);
     pace->rival_cost = won ? pace->settled_cost : cost;
-    pace->until_trial = fmin(fmax(lost_seconds, seconds / 10) / TRIAL_SHARE, MAX_SECONDS_BETWEEN_TRIALS);
+    pace->until_trial =
+        fmin(fmax(lost_seconds, seconds / 10) / TRIAL_SHARE, MAX_SECONDS_BETWEEN_TRIALS);
     if (won) {
         pace->settled = pace->trial;
         pace->settled_cost = cost;

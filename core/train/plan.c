@@ -15,7 +15,7 @@ enum {
     MAX_CHUNK_COST = 1 << 28, /* a few hundredths of a second, so that a slice can end in time */
     MIN_PIECE_WEIGHTS = 1536,
     PIECES_WANTED = 64,
-    UPDATE_COST = 24, /* of one weight */
+    UPDATE_COST = 24,     /* of one weight */
     THREAD_COST = 100000, /* in a step, below which a thread only adds waiting */
 };
 

@@ -282,24 +282,24 @@ static void equip_member(struct member *m)
     m->worker = &stepper->workers[m->index];
     m->pieces = (struct pieces){plan->pieces + plan_first_piece(plan, m->index, m->count),
                                 plan->pieces + plan_first_piece(plan, m->index + 1, m->count)};
-    m->update = (struct update){&m->step, network->weights, stepper->state, stepper->state_stride,
-                                true};
+    m->update =
+        (struct update){&m->step, network->weights, stepper->state, stepper->state_stride, true};
     size_t row_bytes = network->shape.n_dense * sizeof(float);
     m->lookahead = (struct lookahead){
         .base = (const char *)stepper->samples->dense,
         .row_bytes = row_bytes,
         .lines_per_tile = divide_up(plan->chunk_rows * divide_up(row_bytes, CACHE_LINE),
                                     size_max(plan->tiles, 1))};
-    m->share = (struct pass_share){
-        .network = network,
-        .samples = stepper->samples,
-        .pass = plan->shared ? &stepper->workers[0].pass : &m->worker->pass,
-        .lookahead = row_bytes ? &m->lookahead : NULL,
-        .trains = true,
-        .bf16 = stepper->bf16,
-        .few_rows = plan->few_rows,
-        .scratch = m->worker->scratch,
-        .dropout = (float)stepper->config->dropout};
+    m->share =
+        (struct pass_share){.network = network,
+                            .samples = stepper->samples,
+                            .pass = plan->shared ? &stepper->workers[0].pass : &m->worker->pass,
+                            .lookahead = row_bytes ? &m->lookahead : NULL,
+                            .trains = true,
+                            .bf16 = stepper->bf16,
+                            .few_rows = plan->few_rows,
+                            .scratch = m->worker->scratch,
+                            .dropout = (float)stepper->config->dropout};
     m->single = (struct single){.samples = stepper->samples,
                                 .loss = (enum loss)network->shape.loss,
                                 .weights = network->weights,
@@ -316,8 +316,11 @@ static void run_member(void *context, unsigned index, unsigned count)
     const size_t rows = run->stepper->samples->rows;
     const uint64_t last_step =
         limits.pause_step < limits.final_step ? limits.pause_step : limits.final_step;
-    struct member m = {
-        .stepper = run->stepper, .team = run->team, .index = index, .count = count, .at = run->start};
+    struct member m = {.stepper = run->stepper,
+                       .team = run->team,
+                       .index = index,
+                       .count = count,
+                       .at = run->start};
     equip_member(&m);
     uint64_t mode = float_mode_flush();
     size_t rounds = 0;
@@ -345,8 +348,8 @@ static bool add_worker(struct stepper *stepper)
     size_t widest = 0;
     for (size_t l = stepper->bf16 ? 0 : 1; l <= network->shape.n_hidden; l++)
         widest = size_max(widest, network->layers[l].inputs);
-    worker->scratch =
-        array_alloc_zeroed(product_scratch(network->kernels, plan->chunk_rows, widest), sizeof(float));
+    worker->scratch = array_alloc_zeroed(
+        product_scratch(network->kernels, plan->chunk_rows, widest), sizeof(float));
     bool needs_pass = !plan->single && (!plan->shared || stepper->n_workers == 0);
     size_t span = (2 * plan->groups + 1) * plan->chunk_rows + SINGLE_ROWS_AHEAD;
     if (worker->scratch &&
@@ -382,9 +385,9 @@ static bool allocate(struct stepper *stepper)
     const struct plan *plan = &stepper->plan;
     /* The offset keeps a weight's values of state out of each other's cache sets. */
     stepper->state_stride = round_up(network->count, 1024) + 320;
-    stepper->state = array_alloc_zeroed(
-        size_max(optimizer_states(&stepper->config->optimizer), 1) * stepper->state_stride,
-        sizeof(float));
+    stepper->state = array_alloc_zeroed(size_max(optimizer_states(&stepper->config->optimizer), 1) *
+                                            stepper->state_stride,
+                                        sizeof(float));
     stepper->squares = array_alloc(plan->n_pieces, sizeof *stepper->squares);
     stepper->workers = array_alloc_zeroed(plan->max_threads, sizeof *stepper->workers);
     bool enough = stepper->state && stepper->squares && stepper->workers;

@@ -19,8 +19,8 @@ void KERNEL(gather)(const struct samples *samples, const uint32_t *ids, size_t r
     }
 }
 
-INLINE void add_table_rows(const struct lookup *job, const float *table, const float *start, size_t r, size_t column,
-                           size_t vectors)
+INLINE void add_table_rows(const struct lookup *job, const float *table, const float *start,
+                           size_t r, size_t column, size_t vectors)
 {
     float *values = job->values + r * job->values_row + column;
     vec sums[8];
@@ -39,7 +39,8 @@ INLINE void add_table_rows(const struct lookup *job, const float *table, const f
         vec_store(values + v * LANES, sums[v]);
 }
 
-static void add_narrow_rows(const struct lookup *job, const float *table, const float *start, size_t r)
+static void add_narrow_rows(const struct lookup *job, const float *table, const float *start,
+                            size_t r)
 {
     for (size_t c = 0; c < job->width; c++) {
         float *value = job->values + r * job->values_row + c * job->values_column;

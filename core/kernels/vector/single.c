@@ -28,7 +28,8 @@ INLINE void prefetch_row(const struct single *job, size_t r)
     if (samples->weight)
         __builtin_prefetch(samples->weight + id);
     if (samples->n_sparse)
-        prefetch_entries(samples, job->ids[size_min(r + SINGLE_ROWS_AHEAD / 2, last)], (uint32_t)id);
+        prefetch_entries(samples, job->ids[size_min(r + SINGLE_ROWS_AHEAD / 2, last)],
+                         (uint32_t)id);
 }
 
 INLINE float sparse_output(const struct single *job, size_t id)
