@@ -52,6 +52,8 @@ static inline size_t network_row_cost(const struct network *network)
 /* How many weights and biases a shape has. */
 double network_shape_weights(const struct network_shape *shape);
 
+bool network_same_layout(const struct network *a, const struct network *b);
+
 /* Makes `*copy`, which is NULL or an earlier copy, equal to `network`. */
 enum error_code network_copy(const struct network *network, struct network **copy,
                              struct error *err);

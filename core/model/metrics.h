@@ -24,6 +24,14 @@ struct metrics {
     double values[METRIC_COUNT];
 };
 
+static inline struct metrics metrics_none(void)
+{
+    struct metrics metrics;
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        metrics.values[i] = NAN;
+    return metrics;
+}
+
 struct threshold_row {
     double threshold, precision, recall;
 };

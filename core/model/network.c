@@ -97,6 +97,12 @@ enum error_code network_create(const struct network_shape *shape, struct network
     return ERR_NONE;
 }
 
+bool network_same_layout(const struct network *a, const struct network *b)
+{
+    return a->kernels == b->kernels && a->shape.n_sparse == b->shape.n_sparse &&
+           memcmp(a->layers, b->layers, sizeof a->layers) == 0;
+}
+
 enum error_code network_copy(const struct network *network, struct network **copy,
                              struct error *err)
 {

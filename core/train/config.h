@@ -44,6 +44,9 @@ struct train_config {
 struct train_config train_config_default(void);
 void train_config_free(struct train_config *config);
 
+struct network_shape train_config_shape(const struct train_config *config, size_t n_dense,
+                                        size_t n_sparse, size_t n_outputs);
+
 /*
  * Checks the fields against each other and against the data, and fills in what was left open.
  * Each field is in its own range already. It may read whole columns.

@@ -454,9 +454,10 @@ uint64_t stepper_steps_per_epoch(const struct stepper *stepper)
     return (uint64_t)stepper->span.steps_per_epoch;
 }
 
-size_t stepper_round_rows(const struct stepper *stepper)
+double stepper_share_of_batch(const struct stepper *stepper, const struct position *position)
 {
-    return stepper->plan.groups * stepper->plan.chunk_rows;
+    const struct plan *plan = &stepper->plan;
+    return (double)(position->round * plan->groups * plan->chunk_rows) / (double)plan->batch_rows;
 }
 
 unsigned stepper_max_threads(const struct stepper *stepper)

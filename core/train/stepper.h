@@ -35,7 +35,8 @@ enum error_code stepper_create(struct network *network, const struct samples *sa
 void stepper_free(struct stepper *stepper);
 
 uint64_t stepper_steps_per_epoch(const struct stepper *stepper);
-size_t stepper_round_rows(const struct stepper *stepper);
+/* How much of the batch under way is done. */
+double stepper_share_of_batch(const struct stepper *stepper, const struct position *position);
 unsigned stepper_max_threads(const struct stepper *stepper);
 /* One of the optimizer's arrays of state, laid out as the weights. */
 float *stepper_state(const struct stepper *stepper, size_t index);

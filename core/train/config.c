@@ -1,0 +1,125 @@
+#include "core/train/config.h"
+
+#include "core/model/layout.h"
+#include "core/optim/optimizer.h"
+#include "core/optim/schedule.h"
+
+static struct settings settings_named(variant_table *table, const char *name)
+{
+    size_t index = 0;
+    struct error unused;
+    (void)variant_find(table, name, "", &index, &unused);
+    return settings_default(table, index);
+}
+
+struct train_config train_config_default(void)
+{
+    return (struct train_config){.data = feature_config_default(),
+                                 .model = MODEL_MLP,
+                                 .n_hidden = 2,
+                                 .hidden = {64, 64},
+                                 .activation = ACT_RELU,
+                                 .optimizer = settings_named(optimizer_variant, "adam"),
+                                 .schedule = settings_named(schedule_variant, "constant"),
+                                 .loss = LOSS_BY_TASK,
+                                 .epochs = 100,
+                                 .batch_size = 64,
+                                 .shuffle = true};
+}
+
+void train_config_free(struct train_config *config)
+{
+    feature_config_free(&config->data);
+}
+
+struct network_shape train_config_shape(const struct train_config *config, size_t n_dense,
+                                        size_t n_sparse, size_t n_outputs)
+{
+    struct network_shape shape = {.n_dense = n_dense,
+                                  .n_sparse = n_sparse,
+                                  .n_hidden = config->model == MODEL_MLP ? config->n_hidden : 0,
+                                  .n_outputs = n_outputs,
+                                  .activation = config->activation,
+                                  .loss = config->loss};
+    for (size_t l = 0; l < shape.n_hidden; l++)
+        shape.hidden[l] = config->hidden[l];
+    return shape;
+}
+
+static enum error_code resolve_loss(struct train_config *config, struct error *err)
+{
+    bool classifies = config->data.task == TASK_CLASSIFICATION;
+    if (config->loss == LOSS_BY_TASK)
+        config->loss = classifies ? LOSS_CROSS_ENTROPY : LOSS_MSE;
+    if (classifies == (config->loss == LOSS_CROSS_ENTROPY))
+        return ERR_NONE;
+    return error_set(err, ERR_INVALID, "loss",
+                     "loss: %s does not suit a %s task; leave loss out, or set task to %s",
+                     loss_variant(config->loss)->name, classifies ? "classification" : "regression",
+                     classifies ? "regression" : "classification");
+}
+
+static enum error_code check_model(const struct train_config *config,
+                                   const struct feature_outline *outline, struct error *err)
+{
+    if (config->model == MODEL_MLP && config->n_hidden == 0)
+        return error_set(err, ERR_INVALID, "model.hidden",
+                         "model.hidden: an mlp needs a hidden layer; for none, use model linear");
+    if (config->model == MODEL_MLP && config->init == INIT_ZEROS)
+        return error_set(err, ERR_INVALID, "model.init",
+                         "model.init: an mlp that starts at zeros cannot learn; use auto");
+    struct network_shape shape = train_config_shape(config, outline->inputs, 0, outline->outputs);
+    double weights = network_shape_weights(&shape);
+    if (weights <= MAX_WEIGHTS)
+        return ERR_NONE;
+    return error_set(err, ERR_OUT_OF_RANGE, config->model == MODEL_MLP ? "model.hidden" : "model",
+                     "the model would have %.0f weights and the limit is %d; use narrower layers, "
+                     "fewer columns or a lower max_levels",
+                     weights, MAX_WEIGHTS);
+}
+
+static enum error_code check_events(const struct train_config *config, size_t rows,
+                                    struct error *err)
+{
+    double per_epoch =
+        config->batch_size == BATCH_FULL ? 1 : (double)divide_up(rows, config->batch_size);
+    double steps = per_epoch * (double)config->epochs;
+    if (config->max_steps)
+        steps = fmin(steps, (double)config->max_steps);
+    double epochs = steps > 0 ? ceil(steps / per_epoch) : 0;
+    double events = epochs + (config->log_every ? floor(steps / (double)config->log_every) : 0);
+    if (events <= MAX_PLANNED_EVENTS)
+        return ERR_NONE;
+    bool by_epochs = epochs > MAX_PLANNED_EVENTS;
+    return error_set(err, ERR_OUT_OF_RANGE, by_epochs ? "epochs" : "log_every",
+                     "the job would send %.0f events and the limit is %d; %s", events,
+                     MAX_PLANNED_EVENTS, by_epochs ? "lower epochs" : "raise log_every");
+}
+
+static enum error_code note_precision(const struct train_config *config, struct notices *notices,
+                                      struct error *err)
+{
+    const struct kernels *kernels;
+    enum error_code code = kernels_choose(&kernels, err);
+    if (code)
+        return code;
+    if (config->precision == PRECISION_BF16 && !kernels_have_bf16(kernels))
+        notices_add(notices, "precision_unavailable", NULL,
+                    "bf16 needs a processor with AVX-512 BF16, so this job runs in fp32");
+    return notices->failed ? error_no_memory(err) : ERR_NONE;
+}
+
+enum error_code train_config_resolve(struct train_config *config,
+                                     const struct feature_source *source, struct notices *notices,
+                                     struct error *err)
+{
+    struct feature_outline outline;
+    enum error_code code = features_resolve(&config->data, source, &outline, notices, err);
+    if (!code)
+        code = resolve_loss(config, err);
+    if (!code)
+        code = check_model(config, &outline, err);
+    if (!code)
+        code = check_events(config, outline.train_rows, err);
+    return code ? code : note_precision(config, notices, err);
+}
