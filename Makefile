@@ -9,11 +9,14 @@ SERVER_PACKAGES := libmicrohttpd jansson libuv sqlite3 gnutls
 TEST_PACKAGES := cmocka libcurl
 
 # The Debian and Ubuntu packages that `make demo`, `make test` and the like install when missing.
-BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev
-LIBRARY_DEBS := zlib1g-dev libzstd-dev libutf8proc-dev libmicrohttpd-dev libjansson-dev libuv1-dev \
-	libsqlite3-dev libgnutls28-dev
+BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev libxxhash-dev
+CORE_DEBS := zlib1g-dev libzstd-dev libminizip-dev libutf8proc-dev
+LIBRARY_DEBS := $(CORE_DEBS) libmicrohttpd-dev libjansson-dev libuv1-dev libsqlite3-dev \
+	libgnutls28-dev
 TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev,libcurl4-openssl-dev
 LINT_DEBS := clang-format clang-tidy cppcheck shellcheck python3 black flake8 mypy
+IMAGE_DEBS := buildah debootstrap curl
+AARCH64_DEBS := g++-aarch64-linux-gnu qemu-user $(addsuffix :arm64,$(CORE_DEBS) libcmocka-dev pkgconf)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -88,6 +91,19 @@ test:
 # The tests alone, with nothing installed.
 check: $(BUILD)/descentd $(TEST_PROGRAMS)
 	@DESCENTD_BINARY=$< tests/run.sh $(TEST_PROGRAMS)
+
+check-core: $(filter $(BUILD)/tests/core/%,$(TEST_PROGRAMS))
+	@tests/run.sh $^
+
+test-aarch64:
+	@.ci/install-packages $(BUILD_DEBS) $(AARCH64_DEBS)
+	@EMULATOR=qemu-aarch64 $(MAKE) $(IN_PARALLEL) --silent check-core BUILD=$(BUILD)/aarch64 \
+		CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ AR=aarch64-linux-gnu-ar \
+		PKG_CONFIG=aarch64-linux-gnu-pkg-config
+
+test-image:
+	@.ci/install-packages $(IMAGE_DEBS)
+	docker/test-image.sh $(BUILD)/image
 
 lint:
 	@.ci/install-packages $(LINT_DEBS) $(BUILD_DEBS) $(LIBRARY_DEBS) $(TEST_DEBS)
