@@ -4,7 +4,7 @@ CXXFLAGS ?= $(CFLAGS)
 PKG_CONFIG ?= pkg-config
 PREFIX ?= /usr/local
 
-CORE_PACKAGES := zlib libutf8proc
+CORE_PACKAGES := zlib libzstd minizip libutf8proc
 SERVER_PACKAGES := libmicrohttpd jansson libuv sqlite3 gnutls
 TEST_PACKAGES := cmocka libcurl
 

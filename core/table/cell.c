@@ -1,0 +1,88 @@
+#include "core/table/cell.h"
+
+#include "core/table/dictionary.h"
+
+#include <math.h>
+
+static const char *const always_missing[] = {
+    "N/A",     "NaN",     "null",  "?",      "\\N",    "#N/A",   "#NA", "#N/A N/A", "#DIV/0!",
+    "#VALUE!", "#NULL!",  "#REF!", "#NAME?", "#NUM!",  "<NA>",   "NaT", "n.a.",     "-NaN",
+    "#NV",     "#SPILL!", "#N/D",  "(null)", "#WERT!", "<null>", NULL};
+static const char *const na[] = {"NA", NULL};
+static const char *const dashes[] = {"-", "--", "\u2013", "\u2014", NULL};
+/* Among words these can mean something. */
+static const char *const missing_among_values[] = {
+    "inf",       "-inf",   "+inf",    "infinity", "-infinity", "+infinity", "\u221e",
+    "-\u221e",   "none",   "nil",     ".",        "..",        "...",       "missing",
+    "undefined", "1.#INF", "-1.#INF", "$-",       "$ -",       NULL};
+
+bool cell_is_missing_level(struct span text, unsigned keeps)
+{
+    return !text.size || span_among(text, always_missing) ||
+           (!(keeps & KEEPS_NA) && span_among(text, na)) ||
+           (!(keeps & KEEPS_DASH) && span_among(text, dashes));
+}
+
+static enum cell_kind kind_of(const struct cell_rules *rules, struct cell *cell)
+{
+    if (!cell->text.size)
+        return CELL_BLANK;
+    if (rules->surely_dates && date_read(cell->text, true, &cell->date))
+        return CELL_DATE;
+    if (number_read(cell->text, rules->mark, &cell->number)) {
+        enum mark_sign other = rules->mark == '.' ? SIGN_COMMA : SIGN_DOT;
+        return rules->only_mark && cell->number.sign == other ? CELL_WORD : CELL_NUMBER;
+    }
+    if (date_read(cell->text, false, &cell->date))
+        return CELL_DATE;
+    if (cell_is_missing_level(cell->text, 0) || span_among(cell->text, missing_among_values))
+        return CELL_MARKER;
+    return CELL_WORD;
+}
+
+void cell_read(struct span text, const struct cell_rules *rules, struct cell *cell)
+{
+    cell->text = span_trim(text);
+    cell->kind = kind_of(rules, cell);
+}
+
+static void note_word(struct tally *tally, uint64_t hash)
+{
+    if (!tally->counts[TALLY_KINDS + CELL_WORD])
+        tally->word_hash = hash;
+    tally->several_words |= hash != tally->word_hash;
+}
+
+void tally_add(struct tally *tally, const struct cell *cell, uint64_t times)
+{
+    uint64_t *counts = tally->counts;
+    if (cell->kind == CELL_NUMBER) {
+        counts[TALLY_SIGNS + cell->number.sign] += times;
+        counts[TALLY_UNITS] += cell->number.has_unit ? times : 0;
+        if (cell->number.sign == SIGN_NONE && number_is_padded(cell->text))
+            counts[TALLY_PADDED] += times;
+        return;
+    }
+    if (cell->kind == CELL_WORD && !tally->several_words)
+        note_word(tally, dictionary_hash(cell->text));
+    counts[TALLY_KINDS + cell->kind] += times;
+    if (cell->kind != CELL_DATE)
+        return;
+    const double *seconds = cell->date.seconds;
+    for (size_t order = 0; order < DATE_ORDERS; order++)
+        counts[TALLY_FITS + order] += isnan(seconds[order]) ? 0 : times;
+    if (!isnan(seconds[DATE_ORDER_DMY]) && !isnan(seconds[DATE_ORDER_MDY])) {
+        counts[TALLY_EITHER_ORDER] += times;
+        if (seconds[DATE_ORDER_DMY] != seconds[DATE_ORDER_MDY])
+            counts[TALLY_ORDER_MATTERS] += times;
+    }
+}
+
+void tally_merge(struct tally *total, const struct tally *part)
+{
+    if (part->counts[TALLY_KINDS + CELL_WORD])
+        note_word(total, part->word_hash);
+    total->several_words |= part->several_words;
+    for (size_t i = 0; i < TALLY_ITEMS; i++)
+        total->counts[i] += part->counts[i];
+}

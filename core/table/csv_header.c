@@ -1,0 +1,297 @@
+/* Which record is the header: the one with words over the columns that hold numbers and dates. */
+#include "core/base/memory.h"
+#include "core/table/csv.h"
+#include "core/table/names.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_UNIT_ROWS = 2, LONG_SERIES = 4, FIRST_YEAR = 1900, LAST_YEAR = 2100 };
+
+/* A record's cells in the typed columns. */
+struct makeup {
+    size_t values, words;
+};
+
+struct search {
+    const struct sample *sample;
+    const struct record *end;
+    struct outline *outline;
+    size_t used; /* columns up to the last that any row fills */
+};
+
+static struct makeup makeup_of(const struct search *search, const struct record *record)
+{
+    struct makeup makeup = {0};
+    for (size_t i = 0; i < size_min(record->width, search->outline->width); i++) {
+        const struct sample_cell *cell = &sample_row(search->sample, record)[i];
+        makeup.values += search->outline->typed[i] && cell_is_value(cell);
+        makeup.words += search->outline->typed[i] && cell->kind == CELL_WORD;
+    }
+    return makeup;
+}
+
+/* The later half of the rows is the furthest from any titles. */
+static void find_typed(struct search *search)
+{
+    const struct sample *sample = search->sample;
+    struct outline *outline = search->outline;
+    const struct record *first = search->end;
+    size_t rows = 0;
+    for (const struct record *record = sample->records; record < search->end; record++)
+        rows += record->width == outline->width && record->filled >= size_min(2, outline->width);
+    for (size_t left = rows > 2 ? divide_up(rows + 1, 2) : 1; left && first > sample->records;) {
+        first--;
+        left -= first->width == outline->width && first->filled >= size_min(2, outline->width);
+    }
+    for (size_t i = 0; i < outline->width; i++) {
+        size_t values = 0;
+        size_t words = 0;
+        for (const struct record *record = first; record < search->end; record++) {
+            if (record->width != outline->width)
+                continue;
+            values += cell_is_value(&sample_row(sample, record)[i]);
+            words += sample_row(sample, record)[i].kind == CELL_WORD;
+            search->used = size_max(search->used, record->used);
+        }
+        outline->typed[i] = values && values >= words;
+        outline->n_typed += outline->typed[i];
+    }
+}
+
+/* Cells that could be names. A blank first one heads an index. */
+static size_t named(const struct search *search, const struct record *record)
+{
+    bool index = record->used > 1 && sample_row(search->sample, record)->kind == CELL_BLANK;
+    return record->filled + (index && record->filled + 1 == record->used);
+}
+
+static bool is_full(const struct search *search, const struct record *record)
+{
+    return record->filled && 2 * named(search, record) > search->used;
+}
+
+static bool fits(const struct search *search, const struct record *record)
+{
+    size_t width = search->outline->width;
+    return record->width == width || (record->used == search->used && record->used <= width);
+}
+
+static const struct record *next_filled(const struct search *search, const struct record *record)
+{
+    while (record < search->end && !record->filled && !record->broken)
+        record++;
+    return record;
+}
+
+/* The first record that is no title: a row, even a faulty one, or a header. */
+static const struct record *after_titles(const struct search *search)
+{
+    const struct record *first = next_filled(search, search->sample->records);
+    for (const struct record *record = first; record < search->end; record++) {
+        if (record->broken)
+            return record;
+        if (!record->filled)
+            continue;
+        bool prose = sample_is_prose(search->sample, record);
+        bool row = !prose && record->width > 1 && makeup_of(search, record).values;
+        bool only = next_filled(search, record + 1) == search->end;
+        if (row || (is_full(search, record) && (!prose || only || fits(search, record))))
+            return record;
+    }
+    return first;
+}
+
+/* Whether the record's numbers rise by one step, as in 0,1,2 or 2019,2020. Gives their count. */
+static size_t series(const struct search *search, const struct record *record, double *start,
+                     double *step)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < record->width; i++) {
+        const struct sample_cell *cell = &sample_row(search->sample, record)[i];
+        if (cell->kind != CELL_NUMBER)
+            continue;
+        if (count == 0)
+            *start = cell->number;
+        if (count == 1)
+            *step = cell->number - *start;
+        if (count && (*step <= 0 || cell->number != *start + *step * (double)count))
+            return 0;
+        count++;
+    }
+    return count;
+}
+
+static bool has_numbers_for_names(const struct search *search, const struct record *record)
+{
+    const struct record *next = next_filled(search, record + 1);
+    double start = 0;
+    double step = 0;
+    size_t count = series(search, record, &start, &step);
+    if (count < 2 || next == search->end || series(search, next, &(double){0}, &(double){0}) > 2)
+        return false;
+    bool fractions = false;
+    bool years = false;
+    for (size_t i = 0; i < next->width; i++) {
+        double number = sample_row(search->sample, next)[i].number;
+        fractions |= number != trunc(number);
+        years |= number >= FIRST_YEAR && number <= LAST_YEAR;
+    }
+    if (makeup_of(search, record).words)
+        return true;
+    if (start >= FIRST_YEAR && start <= LAST_YEAR && start == trunc(start))
+        return count >= LONG_SERIES || !years;
+    return start == 0 && step == 1
+               ? count >= LONG_SERIES || fractions
+               : count >= LONG_SERIES && start + step == trunc(start + step) && fractions;
+}
+
+/* Whether `later` is a better header than `best`. Both have words over typed columns. */
+static bool outranks(const struct search *search, const struct record *later,
+                     const struct record *best)
+{
+    if (fits(search, later) != fits(search, best))
+        return fits(search, later) &&
+               (sample_is_prose(search->sample, best) || best->width + 1 != later->width ||
+                !makeup_of(search, later).values);
+    struct makeup a = makeup_of(search, later);
+    struct makeup b = makeup_of(search, best);
+    if (a.words - a.values != b.words - b.values)
+        return a.words - a.values > b.words - b.values;
+    if (named(search, later) != named(search, best))
+        return named(search, later) > named(search, best);
+    if (best->text.text[0] == '#' || !fits(search, best))
+        return true;
+    bool gap = next_filled(search, best + 1) > best + 1;
+    bool title = sample_is_prose(search->sample, best) && !sample_is_prose(search->sample, later);
+    return gap ? title || a.words > 1 : title && search->outline->width <= 3;
+}
+
+static const struct record *header_over_values(const struct search *search)
+{
+    const struct record *best = NULL;
+    for (const struct record *record = search->sample->records; record < search->end; record++) {
+        struct makeup makeup = makeup_of(search, record);
+        if (record->broken && best)
+            break;
+        if (!is_full(search, record))
+            continue;
+        if (makeup.values <= makeup.words) {
+            if (makeup.words && (!best || outranks(search, record, best)))
+                best = record;
+            continue;
+        }
+        if ((!best || !fits(search, best)) && has_numbers_for_names(search, record))
+            return record;
+        if (fits(search, record) || !sample_is_prose(search->sample, record))
+            break;
+    }
+    bool title = best && !fits(search, best) && sample_is_prose(search->sample, best) &&
+                 best->width < search->outline->width - 1;
+    return title ? NULL : best;
+}
+
+/* Among words alone, a row gives itself away by having cells that come again in their columns. */
+static bool recurs(const struct search *search, const struct record *record)
+{
+    size_t recurring = 0;
+    for (size_t i = 0; i < record->width; i++) {
+        const struct sample_cell *cell = &sample_row(search->sample, record)[i];
+        const struct record *other = record + 1;
+        while (other < search->end &&
+               (other->width != record->width ||
+                (record->width > 1 && span_equal(other->text, record->text)) ||
+                !span_equal(sample_row(search->sample, other)[i].field.text, cell->field.text)))
+            other++;
+        recurring += other < search->end && cell->kind != CELL_BLANK;
+    }
+    return 2 * recurring >= record->filled + (record->filled == 2);
+}
+
+/* The first record in which half of the model's names are found. */
+static const struct record *header_with_hints(const struct search *search,
+                                              const struct read_hints *hints, bool *failed)
+{
+    struct dictionary names = {0};
+    struct name_finder finder = {.names = &names};
+    for (size_t i = 0; i < hints->n_columns; i++)
+        dictionary_add(&names, span_of(hints->columns[i].name), 1);
+    const struct record *record = search->sample->records;
+    for (; record < search->end; record++) {
+        size_t found = 0;
+        for (size_t i = 0; i < record->width; i++)
+            found += name_finder_match(&finder, sample_row(search->sample, record)[i].field.text) !=
+                     DICTIONARY_NONE;
+        if (found && 2 * found >= size_min(hints->n_columns, search->used) &&
+            (is_full(search, record) || fits(search, record)))
+            break;
+    }
+    *failed = !name_finder_finish(&finder) || names.text.failed;
+    dictionary_free(&names);
+    return record < search->end ? record : NULL;
+}
+
+/* Rows of units, or a second row of names, under the header. */
+static const struct record *after_units(const struct search *search, const struct record *record)
+{
+    for (size_t i = 0; i < MAX_UNIT_ROWS; i++) {
+        record = next_filled(search, record);
+        if (record == search->end)
+            break;
+        struct makeup makeup = makeup_of(search, record);
+        if (makeup.values || makeup.words < 2 || 2 * makeup.words <= search->outline->n_typed ||
+            !fits(search, record))
+            break;
+        record++;
+    }
+    return record;
+}
+
+static const struct record *find_header(struct search *search, const struct plan *plan,
+                                        const struct record *first, bool *failed)
+{
+    const struct read_hints *hints = plan->hints;
+    const struct read_options *options = plan->options;
+    const struct record *header = hints ? header_with_hints(search, hints, failed) : NULL;
+    if (header)
+        return options->has_skip ? first : header;
+    if (search->outline->n_typed)
+        header = header_over_values(search);
+    if (header && (!options->has_skip || header == first))
+        return header;
+    if (options->header == HEADER_PRESENT || (options->has_skip && header))
+        return first;
+    if (search->outline->n_typed || plan_expects_no_names(plan) || first->broken ||
+        recurs(search, first))
+        return NULL;
+    search->outline->assumed = true;
+    return first;
+}
+
+bool csv_find_header(const struct sample *sample, const struct plan *plan, struct outline *outline)
+{
+    *outline = (struct outline){.width = sample_width(sample, 0), .first_row = sample->n_records};
+    struct search search = {sample, sample->records + sample->n_records, outline, 0};
+    size_t fitting = 0;
+    size_t single = 0;
+    for (size_t i = 0; i < sample->n_records; i++) {
+        fitting += sample->records[i].width == outline->width;
+        single += sample->records[i].width == 1 && sample->records[i].text.text[0] != '#';
+    }
+    /* One column, in which a few cells hold the delimiter. */
+    if (3 * single > 7 * fitting)
+        outline->width = 1;
+    if (!(outline->typed = calloc(outline->width, sizeof *outline->typed)))
+        return false;
+    find_typed(&search);
+    const struct record *first =
+        plan->options->has_skip ? next_filled(&search, sample->records) : after_titles(&search);
+    bool failed = false;
+    if (first < search.end && plan->options->header != HEADER_ABSENT)
+        outline->header = find_header(&search, plan, first, &failed);
+    if (outline->header)
+        first = plan->options->has_skip ? outline->header + 1
+                                        : after_units(&search, outline->header + 1);
+    outline->first_row = (size_t)(next_filled(&search, first) - sample->records);
+    return !failed;
+}

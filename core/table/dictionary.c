@@ -1,0 +1,104 @@
+#include "core/table/dictionary.h"
+
+#include "core/base/memory.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { FIRST_SLOTS = 32, FIRST_TEXT_BYTES = 128 };
+
+uint64_t dictionary_hash(struct span text)
+{
+    return XXH3_64bits(text.text, text.size);
+}
+
+/* The slot that holds the text, or the empty one where it belongs. */
+static inline uint32_t *slot_of(const struct dictionary *dictionary, struct span text,
+                                uint32_t hash)
+{
+    for (size_t i = hash;; i++) {
+        uint32_t *slot = &dictionary->slots[i & (dictionary->n_slots - 1)];
+        if (*slot == DICTIONARY_NONE || (dictionary->entries[*slot].hash == hash &&
+                                         span_equal(dictionary_text(dictionary, *slot), text)))
+            return slot;
+    }
+}
+
+uint32_t dictionary_find(const struct dictionary *dictionary, struct span text)
+{
+    if (!dictionary->count)
+        return DICTIONARY_NONE;
+    return *slot_of(dictionary, text, (uint32_t)dictionary_hash(text));
+}
+
+static bool grow(struct dictionary *dictionary)
+{
+    size_t n_slots = size_max(FIRST_SLOTS, 2 * dictionary->n_slots);
+    uint32_t *slots = reallocarray(dictionary->slots, n_slots, sizeof *slots);
+    if (!slots)
+        return false;
+    memset(slots, 0xff, n_slots * sizeof *slots);
+    for (size_t number = 0; number < dictionary->count; number++) {
+        size_t i = dictionary->entries[number].hash;
+        while (slots[i & (n_slots - 1)] != DICTIONARY_NONE)
+            i++;
+        slots[i & (n_slots - 1)] = (uint32_t)number;
+    }
+    dictionary->slots = slots;
+    dictionary->n_slots = n_slots;
+    return array_reserve(&dictionary->text.data, &dictionary->text.capacity, FIRST_TEXT_BYTES, 1);
+}
+
+static bool append(struct dictionary *dictionary, struct span text, uint32_t hash)
+{
+    size_t at = dictionary->text.size;
+    char *copy = bytes_extend(&dictionary->text, text.size + 1);
+    if (!copy || !array_reserve(&dictionary->entries, &dictionary->capacity, dictionary->count + 1,
+                                sizeof *dictionary->entries))
+        return false;
+    memcpy(copy, text.text, text.size);
+    copy[text.size] = '\0';
+    dictionary->entries[dictionary->count++] =
+        (struct dictionary_entry){.at = at, .size = text.size, .hash = hash};
+    return true;
+}
+
+static uint32_t fail(struct dictionary *dictionary)
+{
+    dictionary->text.failed = true;
+    return DICTIONARY_NONE;
+}
+
+uint32_t dictionary_add(struct dictionary *dictionary, struct span text, uint32_t uses)
+{
+    if (dictionary->count * 2 >= dictionary->n_slots && !grow(dictionary))
+        return fail(dictionary);
+    uint32_t hash = (uint32_t)dictionary_hash(text);
+    uint32_t *slot = slot_of(dictionary, text, hash);
+    if (*slot == DICTIONARY_NONE) {
+        if (!append(dictionary, text, hash))
+            return fail(dictionary);
+        *slot = (uint32_t)dictionary->count - 1;
+    }
+    uint32_t *total = &dictionary->entries[*slot].uses;
+    *total = uses > UINT32_MAX - *total ? UINT32_MAX : *total + uses;
+    return *slot;
+}
+
+void dictionary_clear(struct dictionary *dictionary)
+{
+    if (dictionary->count)
+        memset(dictionary->slots, 0xff, dictionary->n_slots * sizeof *dictionary->slots);
+    dictionary->count = 0;
+    dictionary->text.size = 0;
+}
+
+void dictionary_free(struct dictionary *dictionary)
+{
+    bytes_free(&dictionary->text);
+    free(dictionary->entries);
+    free(dictionary->slots);
+    *dictionary = (struct dictionary){0};
+}
