@@ -35,7 +35,12 @@ struct job_view {
     double created_at, started_at, finished_at; /* Unix seconds; 0 until it happens */
 };
 
-/* For a job that the clock stopped, `config` shows the step it reached as `max_steps`. */
+/* For a job that the clock stopped, `config` has the step it reached in place of `max_seconds`. */
 json_t *job_json(const struct job_view *job);
+
+/* {"epoch", "epochs", "fraction", "eta_seconds"} */
+json_t *job_progress_json(const struct job_view *job);
+/* {"best_epoch", "metrics", "error"}, each null until there is one. */
+json_t *job_outcome_json(const struct job_view *job);
 
 #endif

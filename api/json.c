@@ -101,6 +101,22 @@ json_t *json_with_item(json_t *array, json_t *value)
     return NULL;
 }
 
+json_t *json_with_members(json_t *object, json_t *value)
+{
+    if (json_object_update_new(object, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+json_t *json_strings(const char *const *strings)
+{
+    json_t *array = json_array();
+    for (; *strings; strings++)
+        array = json_with_item(array, json_string(*strings));
+    return array;
+}
+
 json_t *page_json(json_t *items, const char *next)
 {
     return json_pack("{so ss?}", "data", items, "next", next);

@@ -23,6 +23,10 @@ json_t *json_time(double unix_seconds);
 /* These take `value`. On any failure they release both and return NULL, so calls can be chained. */
 json_t *json_with(json_t *object, const char *key, json_t *value);
 json_t *json_with_item(json_t *array, json_t *value);
+json_t *json_with_members(json_t *object, json_t *value);
+
+/* An array of the strings before the NULL. */
+json_t *json_strings(const char *const *strings);
 
 /* {"data": items, "next": next}. It takes `items`; `next` may be NULL. */
 json_t *page_json(json_t *items, const char *next);

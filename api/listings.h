@@ -10,7 +10,7 @@ json_t *variants_json(variant_table *table);
 /* {"status": "ok", "version"} */
 json_t *health_json(void);
 
-/* The OpenAPI document. Building it takes about a millisecond. */
+/* The OpenAPI document. */
 json_t *openapi_json(void);
 
 #endif

@@ -1,0 +1,179 @@
+#include "api/event_stream.h"
+
+#include "api/event_formats.h"
+#include "api/write.h"
+
+#include <stdlib.h>
+
+/* The latest epoch that `every` passed over. It may turn out to be its job's last. */
+struct held_epoch {
+    char *job;
+    struct event event;
+    bool waiting;
+};
+
+struct event_stream {
+    struct event_options options;
+    struct text_table table;
+    uint64_t highest_seq;
+    struct held_epoch *held; /* one for each unfinished job that has had an epoch passed over */
+    size_t n_held, held_capacity;
+};
+
+struct event_stream *event_stream_open(const struct event_options *options, struct bytes *out)
+{
+    struct event_stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return NULL;
+    stream->options = *options;
+    stream->table.many_jobs = options->many_jobs;
+    if (options->format == EVENTS_CSV)
+        event_write_csv_header(out, options->types & 1U << EVENT_STEP ? EVENT_STEP : EVENT_EPOCH);
+    return stream;
+}
+
+void event_stream_free(struct event_stream *stream)
+{
+    if (!stream)
+        return;
+    for (size_t i = 0; i < stream->n_held; i++)
+        free(stream->held[i].job);
+    free(stream->held);
+    free(stream);
+}
+
+static void write_sse(struct event_stream *stream, const struct event *event, struct bytes *out)
+{
+    /* A held epoch can come late, and must not move a reconnect backwards. */
+    if (event->seq > stream->highest_seq) {
+        stream->highest_seq = event->seq;
+        write_text(out, "id: ");
+        write_u64(out, event->seq);
+        write_text(out, "\n");
+    }
+    write_text(out, "event: ");
+    write_text(out, event_type_names[event->type]);
+    write_text(out, "\ndata: ");
+    event_write_json(out, event);
+    write_text(out, "\n\n");
+}
+
+static void write_event(struct event_stream *stream, const struct event *event, struct bytes *out)
+{
+    switch (stream->options.format) {
+    case EVENTS_NDJSON:
+        event_write_json(out, event);
+        write_text(out, "\n");
+        break;
+    case EVENTS_SSE:
+        write_sse(stream, event, out);
+        break;
+    case EVENTS_TEXT:
+        event_write_text(out, &stream->table, event);
+        break;
+    case EVENTS_CSV:
+        /* CSV has no comments, but its readers pass over an empty line. */
+        if (event_is_numeric(event->type))
+            event_write_csv(out, event);
+        else
+            write_text(out, "\n");
+        break;
+    }
+}
+
+static bool wants(const struct event_stream *stream, enum event_type type)
+{
+    return stream->options.types & 1U << type;
+}
+
+static struct held_epoch *find_held(const struct event_stream *stream, const char *job)
+{
+    for (size_t i = 0; i < stream->n_held; i++) {
+        if (strcmp(stream->held[i].job, job) == 0)
+            return &stream->held[i];
+    }
+    return NULL;
+}
+
+static struct held_epoch *add_held(struct event_stream *stream, const char *job)
+{
+    if (!array_reserve(&stream->held, &stream->held_capacity, stream->n_held + 1,
+                       sizeof *stream->held))
+        return NULL;
+    stream->held[stream->n_held] = (struct held_epoch){.job = strdup(job)};
+    return stream->held[stream->n_held].job ? &stream->held[stream->n_held++] : NULL;
+}
+
+static void thin_epoch(struct event_stream *stream, const struct event *event, struct bytes *out)
+{
+    uint64_t epoch = event->train.epoch;
+    bool shown = epoch % stream->options.every == 0 || epoch == event->epochs;
+    struct held_epoch *held = find_held(stream, event->job);
+    if (shown)
+        write_event(stream, event, out);
+    else if (!held && !(held = add_held(stream, event->job)))
+        out->failed = true;
+    if (held) {
+        held->event = *event;
+        held->waiting = !shown;
+    }
+}
+
+static void release_held(struct event_stream *stream, const struct event *done, struct bytes *out)
+{
+    struct held_epoch *held = find_held(stream, done->job);
+    if (!held)
+        return;
+    held->event.job = done->job;
+    held->event.name = done->name;
+    if (held->waiting)
+        write_event(stream, &held->event, out);
+    free(held->job);
+    *held = stream->held[--stream->n_held];
+}
+
+void event_stream_write(struct event_stream *stream, const struct stored_event *event,
+                        struct bytes *out)
+{
+    struct event decoded;
+    if (!event_decode(event, &decoded)) {
+        out->failed = true;
+        return;
+    }
+    if (decoded.type == EVENT_DONE)
+        release_held(stream, &decoded, out);
+    if (!wants(stream, decoded.type))
+        return;
+    if (decoded.type == EVENT_EPOCH)
+        thin_epoch(stream, &decoded, out);
+    else
+        write_event(stream, &decoded, out);
+}
+
+void event_stream_heartbeat(struct event_stream *stream, const struct job_view *job,
+                            struct bytes *out)
+{
+    json_t *members =
+        job ? json_with_members(json_pack("{ss}", "status", job_status_names[job->status]),
+                                job_progress_json(job))
+            : json_object();
+    struct bytes text = {0};
+    json_write(&text, members);
+    json_decref(members);
+    struct event event = {.type = EVENT_PROGRESS,
+                          .job = job ? job->id : NULL,
+                          .members = text.data,
+                          .members_size = text.size};
+    if (text.failed)
+        out->failed = true;
+    else
+        write_event(stream, &event, out);
+    bytes_free(&text);
+}
+
+void event_stream_progress(struct event_stream *stream, const struct job_view *job,
+                           struct bytes *out)
+{
+    if (wants(stream, EVENT_PROGRESS))
+        event_stream_heartbeat(stream, job, out);
+}

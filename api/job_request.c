@@ -1,0 +1,248 @@
+/*
+ * JSON and forms are both brought to one flat object, keyed by dotted path, and that is read
+ * against the field table. Names come first, because they decide which params there are.
+ */
+#include "api/job_request.h"
+
+#include "api/field_value.h"
+#include "api/value.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct reading {
+    json_t *given; /* path -> value; from a form, path -> array of each part's text */
+    bool from_form;
+    const struct table *table; /* may be NULL */
+    struct job_request *request;
+    struct job_fields fields;
+    const char *set_by[MAX_JOB_FIELDS]; /* the path that gave each field its value */
+};
+
+void job_request_free(struct job_request *request)
+{
+    free(request->dataset);
+    free(request->validation_dataset);
+    free(request->name);
+    train_config_free(&request->config);
+    *request = (struct job_request){0};
+}
+
+static enum error_code refuse_repeat(const char *path, struct error *err)
+{
+    return error_set(err, ERR_INVALID, path, "%.64s is given twice; give it once", path);
+}
+
+/* The parts of a list are joined into one. */
+static enum error_code value_of_parts(const struct reading *reading, const struct job_field *field,
+                                      const char *path, const json_t *parts, json_t **value,
+                                      struct error *err)
+{
+    if (!field_is_list(field) && json_array_size(parts) > 1)
+        return refuse_repeat(path, err);
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const char *text = json_string_value(json_array_get(parts, i));
+        if (!*text)
+            return value_refuse_empty(path, err);
+        json_t *part = field_json_of_text(field, text, reading->table);
+        bool joined = part && (!*value || json_array_extend(*value, part) == 0);
+        if (*value)
+            json_decref(part);
+        else
+            *value = part;
+        if (!joined)
+            return error_no_memory(err);
+    }
+    return ERR_NONE;
+}
+
+static enum error_code read_field(struct reading *reading, const struct job_field *field,
+                                  const char *path, const json_t *given, struct error *err)
+{
+    const char **set_by = &reading->set_by[field - reading->fields.items];
+    if (json_is_null(given))
+        return ERR_NONE;
+    if (*set_by)
+        return refuse_repeat(field->path, err);
+    *set_by = path;
+    if (!reading->from_form)
+        return field_set(field, path, given, reading->request, err);
+    json_t *value = NULL;
+    enum error_code code = value_of_parts(reading, field, path, given, &value, err);
+    if (!code)
+        code = field_set(field, path, value, reading->request, err);
+    json_decref(value);
+    return code;
+}
+
+static enum error_code read_pass(struct reading *reading, bool names, struct error *err)
+{
+    const char *path;
+    json_t *given;
+    job_fields_of(reading->request, &reading->fields);
+    memset(reading->set_by, 0, sizeof reading->set_by);
+    json_object_foreach(reading->given, path, given)
+    {
+        const struct job_field *field = job_fields_find(&reading->fields, path);
+        if (!field && !names)
+            return job_fields_refuse(&reading->fields, path, err);
+        if (field && names == (field->kind == FIELD_SETTINGS) &&
+            read_field(reading, field, path, given, err))
+            return err->code;
+    }
+    return ERR_NONE;
+}
+
+static bool applies(const struct job_field *field, const struct job_request *request)
+{
+    return !field->condition || field->condition->holds(request);
+}
+
+static enum error_code check_together(const struct reading *reading, struct error *err)
+{
+    for (size_t i = 0; i < reading->fields.count; i++) {
+        const struct job_field *field = &reading->fields.items[i];
+        const char *path = reading->set_by[i];
+        if (!path && field->required)
+            return error_set(err, ERR_MISSING_FIELD, field->path, "%s is required. %s", field->path,
+                             field->summary);
+        if (path && !applies(field, reading->request))
+            return error_set(err, ERR_INVALID, path, "%s applies only %s", path,
+                             field->condition->text);
+    }
+    return ERR_NONE;
+}
+
+/* Releases `given`, and the request too if `code` or the reading is a failure. */
+static enum error_code finish_reading(struct reading *reading, enum error_code code,
+                                      struct error *err)
+{
+    if (!code && (read_pass(reading, true, err) || read_pass(reading, false, err) ||
+                  check_together(reading, err)))
+        code = err->code;
+    json_decref(reading->given);
+    if (code)
+        job_request_free(reading->request);
+    return code;
+}
+
+static enum error_code add_given(json_t *given, const char *path, json_t *value, struct error *err)
+{
+    if (json_object_get(given, path))
+        return refuse_repeat(path, err);
+    return json_object_set(given, path, value) == 0 ? ERR_NONE : error_no_memory(err);
+}
+
+static enum error_code add_group(json_t *given, const struct job_field *first, const char *name,
+                                 json_t *group, struct error *err)
+{
+    const char *key;
+    json_t *value;
+    /* An empty object asks for the defaults, and what is off by default has none. */
+    if (first->zero_is_null && !json_object_size(group))
+        return error_set(err, ERR_MISSING_FIELD, first->path, "%s needs its %s", name,
+                         field_leaf(first));
+    json_object_foreach(group, key, value)
+    {
+        char path[sizeof err->field];
+        text_format(path, sizeof path, "%s.%s", name, key);
+        if (add_given(given, path, value, err))
+            return err->code;
+    }
+    return ERR_NONE;
+}
+
+static enum error_code flatten_json(struct reading *reading, const json_t *json, struct error *err)
+{
+    const char *key;
+    json_t *value;
+    if (!json_is_object(json))
+        return error_set(err, ERR_WRONG_TYPE, NULL,
+                         "a job is a JSON object, such as {\"dataset\": ID, \"target\": COLUMN}");
+    job_fields_of(reading->request, &reading->fields);
+    json_object_foreach((json_t *)json, key, value)
+    {
+        const struct job_field *field = job_fields_find(&reading->fields, key);
+        bool group = field && strcmp(field->path, key) != 0 && json_is_object(value);
+        if (group ? add_group(reading->given, field, key, value, err)
+                  : add_given(reading->given, key, value, err))
+            return err->code;
+    }
+    return ERR_NONE;
+}
+
+enum error_code job_request_from_json(const json_t *json, struct job_request *request,
+                                      struct error *err)
+{
+    *request = job_request_default();
+    struct reading reading = {.given = json_object(), .request = request};
+    return finish_reading(
+        &reading, reading.given ? flatten_json(&reading, json, err) : error_no_memory(err), err);
+}
+
+static json_t *with_part(json_t *given, const char *name, const char *text)
+{
+    json_t *parts = json_object_get(given, name);
+    parts = parts ? json_incref(parts) : json_array();
+    return json_with(given, name, json_with_item(parts, json_string(text)));
+}
+
+enum error_code job_request_from_form(const struct form *form, const char *dataset,
+                                      const struct table *table, struct job_request *request,
+                                      struct error *err)
+{
+    *request = job_request_default();
+    json_t *given = json_object();
+    for (size_t i = 0; i < form->count; i++) {
+        const struct form_part *part = &form->parts[i];
+        if (strcmp(part->name, "data") != 0 && strncmp(part->name, "data.", strlen("data.")) != 0)
+            given = with_part(given, part->name, part->value);
+    }
+    enum error_code code = ERR_NONE;
+    if (dataset && form_get(form, "dataset"))
+        code = error_set(err, ERR_INVALID, "dataset",
+                         "send a data part or name a dataset, but not both");
+    else if (!dataset && !form_get(form, "dataset"))
+        code = error_set(err, ERR_MISSING_FIELD, "data",
+                         "send a table, as in -F data=@table.csv, or name a stored dataset");
+    else if (!(given = dataset ? with_part(given, "dataset", dataset) : given))
+        code = error_no_memory(err);
+    struct reading reading = {
+        .given = given, .from_form = true, .table = table, .request = request};
+    return finish_reading(&reading, code, err);
+}
+
+/* The fields from `first` on that share its group. */
+static json_t *group_json(const struct job_field *first, size_t count,
+                          const struct job_request *request)
+{
+    json_t *group = json_object();
+    bool lone = first->shorthand == SHORT_BOTH_WAYS && applies(first, request);
+    for (const struct job_field *field = first; field < first + count; field++) {
+        if (!applies(field, request))
+            continue;
+        json_t *value = field_get(field, request);
+        lone &= field == first || json_is_null(value);
+        group = json_with(group, field_leaf(field), value);
+    }
+    if (!lone)
+        return group;
+    json_decref(group);
+    return field_get(first, request);
+}
+
+json_t *job_request_json(const struct job_request *request)
+{
+    struct job_fields fields;
+    job_fields_of(request, &fields);
+    json_t *json = json_object();
+    for (size_t i = 0, count; i < fields.count; i += count) {
+        const struct job_field *field = &fields.items[i];
+        struct field_group group = job_fields_group(&fields, i);
+        count = group.count;
+        json = json_with(json, group.name,
+                         field->shorthand ? group_json(field, count, request)
+                                          : field_get(field, request));
+    }
+    return json;
+}

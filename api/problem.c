@@ -1,0 +1,102 @@
+#include "api/problem.h"
+
+static const struct status {
+    unsigned number;
+    const char *title;
+} bad_request = {400, "Bad Request"}, unauthorized = {401, "Unauthorized"},
+  forbidden = {403, "Forbidden"}, not_found = {404, "Not Found"},
+  not_allowed = {405, "Method Not Allowed"}, conflict = {409, "Conflict"},
+  too_large = {413, "Content Too Large"}, unsupported = {415, "Unsupported Media Type"},
+  unprocessable = {422, "Unprocessable Content"}, too_many = {429, "Too Many Requests"},
+  internal = {500, "Internal Server Error"}, no_storage = {507, "Insufficient Storage"};
+
+/* A switch without a default, so that the compiler asks for each new code's status. */
+static const struct status *status_of(enum error_code code)
+{
+    switch (code) {
+    case ERR_UNREADABLE:
+        return &bad_request;
+    case ERR_UNAUTHORIZED:
+        return &unauthorized;
+    case ERR_FORBIDDEN:
+        return &forbidden;
+    case ERR_NOT_FOUND:
+        return &not_found;
+    case ERR_METHOD_NOT_ALLOWED:
+        return &not_allowed;
+    case ERR_WRONG_STATE:
+    case ERR_DIVERGED:
+        return &conflict;
+    case ERR_TOO_LARGE:
+        return &too_large;
+    case ERR_UNSUPPORTED_FORMAT:
+        return &unsupported;
+    case ERR_BAD_TABLE:
+    case ERR_UNKNOWN_FIELD:
+    case ERR_UNKNOWN_NAME:
+    case ERR_UNKNOWN_COLUMN:
+    case ERR_MISSING_FIELD:
+    case ERR_WRONG_TYPE:
+    case ERR_OUT_OF_RANGE:
+    case ERR_INVALID:
+        return &unprocessable;
+    case ERR_TOO_MANY:
+        return &too_many;
+    case ERR_DISK_FULL:
+        return &no_storage;
+    case ERR_NONE:
+    case ERR_NO_MEMORY:
+    case ERR_IO:
+    case ERR_DAMAGED:
+    case ERR_COUNT:
+        break;
+    }
+    return &internal;
+}
+
+unsigned problem_status(enum error_code code)
+{
+    return status_of(code)->number;
+}
+
+static json_t *with_place(json_t *json, const struct error *err)
+{
+    if (err->field[0])
+        json = json_with(json, "field", json_string(err->field));
+    if (err->line)
+        json = json_with(json, "line", json_integer((json_int_t)err->line));
+    if (err->column[0])
+        json = json_with(json, "column", json_string(err->column));
+    return json;
+}
+
+static json_t *problem(const struct status *status, const char *code, const char *detail)
+{
+    return json_pack("{si ss ss ss}", "status", (int)status->number, "title", status->title, "code",
+                     code, "detail", detail);
+}
+
+json_t *problem_json(const struct error *err)
+{
+    return with_place(problem(status_of(err->code), error_code_name(err->code), err->message), err);
+}
+
+json_t *error_json(const struct error *err)
+{
+    return with_place(
+        json_pack("{ss ss}", "code", error_code_name(err->code), "message", err->message), err);
+}
+
+json_t *problem_unsuccessful_json(const json_t *job)
+{
+    json_t *error = json_object_get(job, "error");
+    const char *code = error_code_name(ERR_WRONG_STATE);
+    const char *detail = "the job was cancelled";
+    if (json_is_object(error)) {
+        code = json_string_value(json_object_get(error, "code"));
+        detail = json_string_value(json_object_get(error, "message"));
+    }
+    json_t *json = problem(&conflict, code, detail);
+    json = json_with(json, "job", json_incref(json_object_get(job, "id")));
+    return json_with(json, "error", json_incref(error));
+}
