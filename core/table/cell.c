@@ -58,7 +58,7 @@ void tally_add(struct tally *tally, const struct cell *cell, uint64_t times)
     uint64_t *counts = tally->counts;
     if (cell->kind == CELL_NUMBER) {
         counts[TALLY_SIGNS + cell->number.sign] += times;
-        counts[TALLY_UNITS] += cell->number.has_unit ? times : 0;
+        tally->units |= cell->number.unit;
         if (cell->number.sign == SIGN_NONE && number_is_padded(cell->text))
             counts[TALLY_PADDED] += times;
         return;
@@ -82,6 +82,7 @@ void tally_merge(struct tally *total, const struct tally *part)
 {
     if (part->counts[TALLY_KINDS + CELL_WORD])
         note_word(total, part->word_hash);
+    total->units |= part->units;
     total->several_words |= part->several_words;
     for (size_t i = 0; i < TALLY_ITEMS; i++)
         total->counts[i] += part->counts[i];

@@ -35,7 +35,7 @@ enum tally_item {
     TALLY_EITHER_ORDER = TALLY_FITS + DATE_ORDERS, /* valid day first and month first */
     TALLY_ORDER_MATTERS,                           /* those of them that differ */
     TALLY_PADDED,
-    TALLY_UNITS,
+
     TALLY_BARE_NUMBERS, /* numbers that the format itself marks as numbers */
     TALLY_BOOLEANS,     /* likewise */
     TALLY_ITEMS,
@@ -46,6 +46,7 @@ struct tally {
     uint64_t counts[TALLY_ITEMS];
     uint64_t word_hash; /* of the first word */
     bool several_words;
+    uint64_t units; /* the bits of all that were met */
 };
 
 void tally_add(struct tally *tally, const struct cell *cell, uint64_t times);

@@ -97,10 +97,10 @@ bool chunk_is_full(const struct chunk *chunk)
     return chunk->slots.size >= FULL_BYTES;
 }
 
-void chunk_skip_record(struct chunk *chunk, enum skip_reason reason)
+void chunk_skip_record(struct chunk *chunk, enum skip_reason reason, const char *start)
 {
     if (!chunk->skipped[reason].count++)
-        chunk->skipped[reason].first = chunk->record;
+        chunk->skipped[reason].first = start;
 }
 
 static void keep(struct chunk *chunk, uint32_t place, struct span text)

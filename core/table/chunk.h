@@ -50,7 +50,7 @@ void chunk_free(struct chunk *chunk);
 bool chunk_add_row(struct chunk *chunk);
 /* Whether it holds as many cells as a chunk should. */
 bool chunk_is_full(const struct chunk *chunk);
-void chunk_skip_record(struct chunk *chunk, enum skip_reason reason);
+void chunk_skip_record(struct chunk *chunk, enum skip_reason reason, const char *start);
 
 /* Sets the chunk's error, unless it has one. */
 void chunk_fail(struct chunk *chunk, const char *fault, enum error_code code, const char *format,

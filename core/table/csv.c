@@ -38,9 +38,9 @@ static inline enum field_end close_field(const struct dialect *dialect, struct c
 static inline enum field_end plain_field(const struct dialect *dialect, struct cursor *cursor,
                                          const char *start, struct field *field)
 {
-    const char *at = start;
-    while (at < cursor->end && !ends_field(dialect, *at))
-        at++;
+    char delimiter = dialect->delimiter;
+    const char *at =
+        find_any(start, cursor->end, delimiter, delimiter == ' ' ? '\t' : '\n', '\n', '\r');
     field->text = span_between(start, at);
     return close_field(dialect, cursor, at);
 }
@@ -50,12 +50,9 @@ static const char *closing_quote(const struct dialect *dialect, const char *at, 
                                  bool *escaped)
 {
     for (;; at += 2, *escaped = true) {
-        if (dialect->backslashes)
-            while (at < end && *at != dialect->quote && *at != '\\')
-                at++;
-        else
-            at = memchr(at, dialect->quote, (size_t)(end - at));
-        if (!at || at == end)
+        char quote = dialect->quote;
+        at = find_any(at, end, quote, quote, quote, dialect->backslashes ? '\\' : quote);
+        if (at == end)
             return NULL;
         if (at + 1 == end)
             return *at == '\\' ? NULL : at;
@@ -150,14 +147,14 @@ static bool pass_other_line(const struct layout *layout, struct chunk *chunk, st
     const char *at = cursor->at;
     size_t size = csv->header.size;
     if (((signed char)*at <= '\'' || *at == csv->dialect.delimiter) && pass_empty(layout, cursor)) {
-        chunk_skip_record(chunk, SKIP_EMPTY);
+        chunk_skip_record(chunk, SKIP_EMPTY, at);
         return true;
     }
     bool repeat = size && (size_t)(cursor->end - at) > size + 1 && is_line_end(at[size]) &&
                   memcmp(at, csv->header.data, size) == 0;
     if (!repeat && (*at != '#' || !is_comment(layout, *cursor)))
         return false;
-    chunk_skip_record(chunk, repeat ? SKIP_HEADER : SKIP_COMMENT);
+    chunk_skip_record(chunk, repeat ? SKIP_HEADER : SKIP_COMMENT, at);
     cursor->at = line_after(at, cursor->end);
     return true;
 }
@@ -194,7 +191,8 @@ static void refuse_width(struct chunk *chunk, struct cursor *cursor, size_t widt
                          : "give each row all its cells, empty ones too");
 }
 
-static bool read_record(const struct layout *layout, struct chunk *chunk, struct cursor *cursor)
+__attribute__((flatten)) static bool read_record(const struct layout *layout, struct chunk *chunk,
+                                                 struct cursor *cursor)
 {
     const struct csv_layout *csv = layout->own;
     const struct dialect dialect = csv->dialect;

@@ -231,16 +231,30 @@ static const struct record *header_with_hints(const struct search *search,
     return record < search->end ? record : NULL;
 }
 
-/* Rows of units, or a second row of names, under the header. */
+/* Such as "kg", "(%)" or "-" under each column of values, with nothing under the others. */
+static bool holds_units(const struct search *search, const struct record *record)
+{
+    struct makeup makeup = makeup_of(search, record);
+    size_t units = 0;
+    if (makeup.values || !fits(search, record))
+        return false;
+    for (size_t i = 0; i < size_min(record->width, search->outline->width); i++) {
+        const struct sample_cell *cell = &sample_row(search->sample, record)[i];
+        struct span text = span_trim(cell->field.text);
+        units += (search->outline->typed[i] && cell->kind == CELL_WORD) ||
+                 (text.size && strchr("([", text.text[0])) || span_equal(text, span_of("-"));
+    }
+    return (units == record->filled && record->width > 1 && search->outline->n_typed) ||
+           (makeup.words >= 2 && 2 * makeup.words > search->outline->n_typed);
+}
+
+/* Passes rows of units, or a second row of names, under the header. */
 static const struct record *after_units(const struct search *search, const struct record *record)
 {
     for (size_t i = 0; i < MAX_UNIT_ROWS; i++) {
         record = next_filled(search, record);
-        if (record == search->end)
-            break;
-        struct makeup makeup = makeup_of(search, record);
-        if (makeup.values || makeup.words < 2 || 2 * makeup.words <= search->outline->n_typed ||
-            !fits(search, record))
+        if (record == search->end || next_filled(search, record + 1) == search->end ||
+            !holds_units(search, record))
             break;
         record++;
     }

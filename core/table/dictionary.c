@@ -14,6 +14,19 @@ uint64_t dictionary_hash(struct span text)
     return XXH3_64bits(text.text, text.size);
 }
 
+/* As span_equal, without a call for the short texts that most levels are. */
+static inline bool is_same(struct span a, struct span b)
+{
+    enum { WORD = 4 };
+    if (a.size != b.size || a.size < WORD || a.size > 4 * WORD)
+        return span_equal(a, b);
+    size_t last = a.size - WORD;
+    size_t inner = size_min(WORD, last);
+    return (memcmp(a.text, b.text, WORD) == 0) & (memcmp(a.text + last, b.text + last, WORD) == 0) &
+           (memcmp(a.text + inner, b.text + inner, WORD) == 0) &
+           (memcmp(a.text + last - inner, b.text + last - inner, WORD) == 0);
+}
+
 /* The slot that holds the text, or the empty one where it belongs. */
 static inline uint32_t *slot_of(const struct dictionary *dictionary, struct span text,
                                 uint32_t hash)
@@ -21,7 +34,7 @@ static inline uint32_t *slot_of(const struct dictionary *dictionary, struct span
     for (size_t i = hash;; i++) {
         uint32_t *slot = &dictionary->slots[i & (dictionary->n_slots - 1)];
         if (*slot == DICTIONARY_NONE || (dictionary->entries[*slot].hash == hash &&
-                                         span_equal(dictionary_text(dictionary, *slot), text)))
+                                         is_same(dictionary_text(dictionary, *slot), text)))
             return slot;
     }
 }

@@ -75,6 +75,11 @@ enum error_code layout_check_text(const struct layout *layout, struct span text,
         error_set(err, ERR_BAD_TABLE, "encoding",
                   "line %" PRIu64 " is not valid %s text; set encoding to the file's own", line,
                   encoding);
+    else if (!*invalid)
+        error_set(err, ERR_BAD_TABLE, "encoding",
+                  "line %" PRIu64 " has a NUL byte, which is not text; remove it or, if the file "
+                                  "is UTF-16, set encoding=utf-16le",
+                  line);
     else
         error_set(err, ERR_BAD_TABLE, "encoding",
                   "line %" PRIu64

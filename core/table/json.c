@@ -30,6 +30,7 @@ struct row_reader {
 bool json_is_likely(struct span head)
 {
     struct scanner scanner = {head.text, span_end(head), NULL, false};
+    scan_remarks(&scanner);
     if (scan_if(&scanner, '{'))
         return strchr("\"'}", scan_peek(&scanner)) != NULL;
     if (!scan_if(&scanner, '['))
@@ -136,13 +137,15 @@ static bool read_ending(const struct json_layout *json, struct scanner *scanner,
             (more && !(scan_key(scanner, &token) && scan_value(scanner, 1, &token))))
             return false;
     }
-    scan_peek(scanner);
+    scan_remarks(scanner);
     return (scanner->at == scanner->end && last) || scan_fail(scanner, "the end of the file");
 }
 
 /* Goes on to where the next row starts. */
-static bool read_gap(const struct json_layout *json, struct scanner *scanner, bool last)
+static bool read_gap(struct row_reader *reader, bool last)
 {
+    const struct json_layout *json = reader->json;
+    struct scanner *scanner = &reader->scanner;
     bool more = true;
     if (!json->in_array)
         (void)scan_if(scanner, ',');
@@ -151,6 +154,9 @@ static bool read_gap(const struct json_layout *json, struct scanner *scanner, bo
     if (!more)
         return read_ending(json, scanner, last);
     scan_peek(scanner);
+    const char *remark = scanner->at;
+    if (scan_remarks(scanner))
+        chunk_skip_record(reader->chunk, SKIP_COMMENT, remark);
     return scanner->at < scanner->end || (last && !json->in_array) || scan_fail(scanner, NULL);
 }
 
@@ -166,7 +172,7 @@ static bool read_record(const struct layout *layout, struct chunk *chunk, struct
     if (!chunk_add_row(chunk) || !reader.seen)
         return true;
     memset(reader.seen, 0, seen_size);
-    bool done = read_object(&reader, 0) && read_gap(layout->own, scanner, cursor->last);
+    bool done = read_object(&reader, 0) && read_gap(&reader, cursor->last);
     if (!done && !scanner->too_deep && !scanner->expected)
         return false;
     if (scanner->too_deep)
@@ -234,6 +240,7 @@ static struct first_object survey(struct scanner scanner, const struct read_hint
             return first;
         }
     }
+    scan_remarks(&scanner);
     first.alone = !scan_peek(&scanner);
     return first;
 }
@@ -271,6 +278,9 @@ static enum error_code open_layout(struct layout *layout, const char *file, stru
 {
     struct json_layout *json = layout->own;
     struct scanner scanner = {head.at, head.end, NULL, false};
+    if (scan_remarks(&scanner))
+        notices_add(&layout->notices, "line_skipped", NULL,
+                    "the comment above the JSON was skipped");
     json->in_array = scan_if(&scanner, '[');
     layout->read_as.format = TABLE_JSON;
     char next = scan_peek(&scanner);

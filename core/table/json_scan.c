@@ -19,11 +19,9 @@ static bool scan_string(struct scanner *scanner, struct token *string)
     const char *at = start;
     string->kind = TOKEN_STRING;
     string->escaped = false;
-    for (; at < scanner->end && *at != '"' && *at != '\n'; at++) {
-        if (*at == '\\' && at + 1 < scanner->end) {
-            string->escaped = true;
-            at++;
-        }
+    while ((at = find_any(at, scanner->end, '"', '"', '\n', '\\')) < scanner->end && *at == '\\') {
+        string->escaped = true;
+        at += at + 1 < scanner->end ? 2 : 1;
     }
     string->text = span_between(start, at);
     scanner->at = at;
@@ -31,6 +29,14 @@ static bool scan_string(struct scanner *scanner, struct token *string)
         return scan_fail(scanner, "a closing quote before the end of the line");
     scanner->at++;
     return true;
+}
+
+bool scan_remarks(struct scanner *scanner)
+{
+    bool found = false;
+    for (char c; (c = scan_peek(scanner)) == '/' || c == '#' || c == '`'; found = true)
+        scanner->at = line_end(scanner->at, scanner->end);
+    return found;
 }
 
 bool scan_key(struct scanner *scanner, struct token *key)

@@ -34,6 +34,9 @@ static inline bool scan_if(struct scanner *scanner, char c)
 
 bool scan_fail(struct scanner *scanner, const char *expected);
 
+/* Passes comment lines and Markdown's code fences, and tells whether there were any. */
+bool scan_remarks(struct scanner *scanner);
+
 /* A member's name and its colon. */
 bool scan_key(struct scanner *scanner, struct token *key);
 /* Any value, inside `depth` containers. */

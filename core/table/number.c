@@ -1,18 +1,35 @@
 #include "core/table/number.h"
 
+#include "core/base/memory.h"
 #include "core/table/decimal.h"
 
 #include <math.h>
 
 enum { MAX_NUMBER_BYTES = 400 };
 
-static const char *const units[] = {"$",   "%",   "US$", "R$",  "A$",  "C$",  "USD", "EUR", "GBP",
-                                    "CHF", "JPY", "CAD", "AUD", "INR", "CNY", "kr",  NULL};
+/* A unit's place here is its bit. A measure needs a space before it, since 5m or 2g is a name. */
+static const char *const units[] = {"$", "%", "US$", "R$", "A$", "C$", "USD", "EUR", "GBP", "CHF",
+                                    "JPY", "CAD", "AUD", "INR", "CNY", "kr",
+                                    /* measures */
+                                    "kg", "g", "mg", "lb", "lbs", "oz", "km", "m", "cm", "mm", "ft",
+                                    "mi", "km/h", "mph", "l", "ml", "s", "ms", "min", "h", "kW",
+                                    "kWh", "^C", "^F"};
+
+enum { FIRST_MEASURE = 16 };
+
+static uint64_t unit_of(struct span word, bool may_be_measure)
+{
+    for (size_t i = 0; i < (may_be_measure ? COUNT(units) : FIRST_MEASURE); i++)
+        if (span_among(word, (const char *const[]){units[i], NULL}))
+            return (uint64_t)1 << i;
+    return 0;
+}
 
 /* The signs found around the digits. */
 struct dressing {
     int signs, opened, closed, units;
-    bool negative;
+    bool negative, after_digits;
+    uint64_t unit;
 };
 
 /* Passes over signs, brackets, spaces and units. NULL at a word that is no unit. */
@@ -20,10 +37,11 @@ static const char *undress(const char *at, struct dressing *dressing)
 {
     while (*at) {
         const char *word = at;
-        while (is_letter(*at) || *at == '$' || *at == '%')
+        while (is_letter(*at) || *at == '$' || *at == '%' || *at == '/' || *at == '^')
             at++;
         if (at > word) {
-            if (!span_among(span_between(word, at), units))
+            bool apart = dressing->after_digits && (word[-1] == ' ' || *word == '^');
+            if (!(dressing->unit = unit_of(span_between(word, at), apart)))
                 return NULL;
             dressing->units++;
         } else if (strchr("+-() ", *at)) {
@@ -130,13 +148,14 @@ bool number_read(struct span text, char mark, struct number *number)
     if (!start || *start == '\'')
         return false;
     struct span digits = digits_at(start);
+    if (!digits.size)
+        return false;
     const char *end = after_exponent(span_end(digits));
-    struct dressing after = {0};
+    struct dressing after = {.after_digits = true};
     const char *rest = undress(end, &after);
     size_t place;
-    if (!digits.size || !rest || *rest || before.closed || after.opened ||
-        before.opened != after.closed || before.signs + after.signs + before.opened > 1 ||
-        before.units + after.units > 1 ||
+    if (!rest || *rest || before.closed || after.opened || before.opened != after.closed ||
+        before.signs + after.signs + before.opened > 1 || before.units + after.units > 1 ||
         !find_mark(digits, mark, end > span_end(digits), &place, &number->sign))
         return false;
     /* Ledgers write 12.50- for a debit, but 200011- is a reference and 5+ a class. */
@@ -150,6 +169,6 @@ bool number_read(struct span text, char mark, struct number *number)
             plain[size++] = (char)(i == place ? '.' : start[i]);
     struct decimal decimal = decimal_read(plain, plain + size, '.');
     number->value = before.negative || after.negative ? -decimal.value : decimal.value;
-    number->has_unit = before.units + after.units > 0;
+    number->unit = before.unit | after.unit;
     return decimal.end == plain + size && isfinite(decimal.value);
 }

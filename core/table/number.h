@@ -17,7 +17,7 @@ enum mark_sign {
 struct number {
     double value;
     enum mark_sign sign;
-    bool has_unit; /* a currency or percent sign was dropped */
+    uint64_t unit; /* a bit of its own for the unit that was dropped, or 0 */
 };
 
 /* `mark` decides only what could be read both ways. `text` is trimmed. */

@@ -7,9 +7,7 @@
 #include <strings.h>
 #include <utf8proc.h>
 
-enum { EXCERPT_BYTES = 60, LANES = 16 };
-
-typedef signed char lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+enum { EXCERPT_BYTES = 60 };
 
 /* The size of the character at `at`, or 0 if it is not valid. */
 static size_t decode(const char *at, const char *end, int32_t *point)
@@ -92,9 +90,9 @@ struct span span_normalize(struct span span, bool fold, struct bytes *room)
         return folded ? (struct span){folded, span.size} : span;
     }
     utf8proc_uint8_t *mapped = NULL;
-    utf8proc_ssize_t size =
-        utf8proc_map((const utf8proc_uint8_t *)span.text, (utf8proc_ssize_t)span.size, &mapped,
-                     UTF8PROC_STABLE | UTF8PROC_COMPOSE | (fold ? UTF8PROC_CASEFOLD : 0));
+    utf8proc_ssize_t size = utf8proc_map(
+        (const utf8proc_uint8_t *)span.text, (utf8proc_ssize_t)span.size, &mapped,
+        UTF8PROC_STABLE | UTF8PROC_COMPOSE | (fold ? UTF8PROC_CASEFOLD | UTF8PROC_COMPAT : 0));
     room->failed |= size == UTF8PROC_ERROR_NOMEM;
     if (size >= 0)
         bytes_put(room, mapped, (size_t)size);
@@ -122,15 +120,17 @@ static char digit_of(int32_t point)
 
 static char ascii_of(int32_t point)
 {
+    /* clang-format off */
     static const struct {
         int32_t point;
         char ascii;
     } twins[] = {
-        {0x2212, '-'},  {0x2010, '-'},  {0x2011, '-'}, {0x2012, '-'}, {0x2013, '-'},
-        {0x2019, '\''}, {0x066c, '\''}, {0x066b, '.'}, {0x066a, '%'}, {0x5e74, '-'}, /* year */
-        {0x6708, '-'},                                                               /* month */
-        {0x65e5, 'T'},                                                               /* day */
+        {0x2212, '-'}, {0x2010, '-'}, {0x2011, '-'}, {0x2012, '-'}, {0x2013, '-'}, /* minus signs */
+        {0x2019, '\''}, {0x00b0, '^'},                /* Swiss thousands; degrees */
+        {0x066c, '\''}, {0x066b, '.'}, {0x066a, '%'}, /* Arabic thousands, decimal and percent */
+        {0x5e74, '-'}, {0x6708, '-'}, {0x65e5, 'T'},  /* Chinese and Japanese year, month and day */
     };
+    /* clang-format on */
     for (size_t i = 0; i < COUNT(twins); i++)
         if (twins[i].point == point)
             return twins[i].ascii;
@@ -169,9 +169,7 @@ bool span_to_ascii(struct span span, char *out, size_t size)
 
 const char *line_end(const char *at, const char *end)
 {
-    while (at < end && !is_line_end(*at))
-        at++;
-    return at;
+    return find_any(at, end, '\n', '\r', '\n', '\r');
 }
 
 const char *line_after(const char *at, const char *end)
@@ -206,10 +204,7 @@ uint64_t span_count_lines(struct span span)
 static bool is_plain_stretch(const char *at)
 {
     const lanes *part = (const lanes *)at;
-    lanes odd = (part[0] <= 0) | (part[1] <= 0) | (part[2] <= 0) | (part[3] <= 0);
-    uint64_t halves[2];
-    memcpy(halves, &odd, sizeof halves);
-    return !(halves[0] | halves[1]);
+    return lanes_first((part[0] <= 0) | (part[1] <= 0) | (part[2] <= 0) | (part[3] <= 0)) == LANES;
 }
 
 const char *span_find_invalid(struct span span)

@@ -67,6 +67,36 @@ static inline bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
+enum { LANES = 16 };
+
+/* Bytes compared all at once: a comparison gives -1 in each lane where it holds. */
+typedef signed char lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+
+/* The first lane in which a comparison held, or LANES. */
+static inline size_t lanes_first(lanes held)
+{
+    uint64_t halves[2];
+    memcpy(halves, &held, sizeof halves);
+    size_t low = halves[0] ? (size_t)__builtin_ctzll(halves[0]) / 8 : 8;
+    size_t high = halves[1] ? (size_t)__builtin_ctzll(halves[1]) / 8 : 8;
+    return low + (high & -(low >> 3));
+}
+
+/* The first of four characters from `at` on, or `end`. Short cells cost no wrong branch. */
+static inline const char *find_any(const char *at, const char *end, char a, char b, char c, char d)
+{
+    for (; end - at >= LANES; at += LANES) {
+        lanes text = *(const lanes *)at;
+        size_t first = lanes_first((text == (signed char)a) | (text == (signed char)b) |
+                                   (text == (signed char)c) | (text == (signed char)d));
+        if (first < LANES)
+            return at + first;
+    }
+    while (at < end && *at != a && *at != b && *at != c && *at != d)
+        at++;
+    return at;
+}
+
 struct span span_trim_slowly(struct span span);
 
 /* Without the spaces around it, no-break and zero-width ones included. */
@@ -82,7 +112,10 @@ bool span_among(struct span span, const char *const *words);
 bool span_is_ascii(struct span span);
 int span_excerpt_size(struct span span);
 
-/* The text composed (NFC) and, if `fold`, case-folded. It lies in `room` or in `span` itself. */
+/*
+ * The text composed (NFC) or, if `fold`, also case-folded with full-width letters and no-break
+ * spaces made plain (NFKC). It lies in `room` or in `span` itself.
+ */
 struct span span_normalize(struct span span, bool fold, struct bytes *room);
 
 /*

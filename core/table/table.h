@@ -114,7 +114,7 @@ void table_sparse_rows(const struct table *table, size_t first, size_t count,
                        struct sparse_row *out);
 
 /*
- * The key by which spellings are one level: trimmed, composed and case-folded. Match a level by its
+ * The key by which spellings are one level: trimmed, case-folded and in NFKC. Match a level by its
  * name first, since `a` and `A` can be two levels. Released with free(); NULL if there is no room.
  */
 char *level_key(const char *text);

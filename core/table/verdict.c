@@ -47,6 +47,12 @@ static bool are_codes(const struct tally *tally)
            numbers(tally) == signs(tally, SIGN_NONE) + tally->counts[TALLY_BARE_NUMBERS];
 }
 
+/* Grams and kilograms are not one scale. */
+static bool has_mixed_units(const struct tally *tally)
+{
+    return tally->units & (tally->units - 1);
+}
+
 /* Measurements and one word, such as "unknown", that stands wherever there is none. */
 static bool has_own_marker(const struct facts *facts)
 {
@@ -61,7 +67,7 @@ static enum column_type type_of(const struct facts *facts)
 {
     const struct tally *tally = &facts->tally;
     if (prevails(numbers(tally), tally) || has_own_marker(facts))
-        return are_codes(tally) ? COLUMN_CATEGORY : COLUMN_NUMBER;
+        return are_codes(tally) || has_mixed_units(tally) ? COLUMN_CATEGORY : COLUMN_NUMBER;
     return prevails(dates(tally), tally) ? COLUMN_DATE : COLUMN_CATEGORY;
 }
 
@@ -199,9 +205,9 @@ static void explain_numbers(const struct column_plan *column, const struct tally
                     "\"%.100s\" has both decimal points and decimal commas, and each was read as a "
                     "decimal mark; set decimal to accept only one",
                     name);
-    if (tally->counts[TALLY_UNITS] && !column->hint)
+    if (tally->units)
         notices_add(notices, "units_dropped", name,
-                    "currency and percent signs in \"%.100s\" were dropped: 12%% is read as 12",
+                    "the units in \"%.100s\" were dropped: $12, 12%% and 12 kg are each read as 12",
                     name);
 }
 
@@ -231,6 +237,11 @@ static void explain_category(const struct tally *tally, const char *name, struct
                     "\"%.100s\" has numbers with leading zeros, so it was read as a category; for "
                     "quantities, set types.%.100s=number",
                     name, name);
+    else if (prevails(numbers(tally), tally) && has_mixed_units(tally))
+        notices_add(notices, "mixed_units", name,
+                    "\"%.100s\" has numbers in different units, so it was read as a category; "
+                    "convert them to one unit",
+                    name);
     else if (values && values * MIXED_SHARE >= filled(tally))
         notices_add(notices, "mixed_types", name,
                     "\"%.100s\" was read as a category, though %" PRIu64 " of its %" PRIu64
