@@ -9,7 +9,7 @@ enum prediction_format { PREDICTION_JSON, PREDICTION_CSV };
 /* Owns `include` and `data`, and borrows nothing. */
 struct prediction_options {
     enum prediction_format format;
-    double threshold; /* NaN unless it was given */
+    double threshold;
     bool probabilities, strict;
     struct names include;
     struct read_options data;

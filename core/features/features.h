@@ -8,6 +8,7 @@
 #include "core/features/samples.h"
 #include "core/table/table.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 enum task { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION };
@@ -17,6 +18,8 @@ struct names {
     char **items;
     size_t count;
 };
+
+void names_free(struct names *names);
 
 /* Owns its strings. One that is not set is NULL. */
 struct feature_config {
@@ -68,9 +71,11 @@ struct features {
     struct samples train, validation; /* in the table's order; `validation` may have no rows */
     size_t dropped_rows;
     struct notices notices;
+    atomic_size_t references;
 };
 
 struct features *features_retain(struct features *features);
+/* `features` may be NULL. */
 void features_release(struct features *features);
 
 /* Fits in slices. It borrows the resolved `config` and the tables. */
@@ -82,6 +87,7 @@ enum error_code fitter_create(const struct feature_config *config,
 /* Works until about `deadline`, and sets `*features` once it has finished. */
 enum error_code fitter_advance(struct fitter *fitter, double deadline, struct team *team,
                                struct features **features, struct error *err);
+/* `fitter` may be NULL. */
 void fitter_free(struct fitter *fitter);
 
 #endif

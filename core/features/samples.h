@@ -21,4 +21,6 @@ struct samples {
     float *weight;          /* [rows] row weight times class weight; NULL if all are 1 */
 };
 
+void samples_free(struct samples *samples);
+
 #endif

@@ -1,4 +1,7 @@
-/* Metrics in the target's own units, gathered a block of rows at a time. */
+/*
+ * Metrics in the target's own units, gathered a block of rows at a time. Weights count in the loss
+ * alone: in a metric, every row counts once.
+ */
 #ifndef DESCENT_MODEL_METRICS_H
 #define DESCENT_MODEL_METRICS_H
 
@@ -32,6 +35,8 @@ static inline struct metrics metrics_none(void)
     return metrics;
 }
 
+enum { MAX_CONFUSION_CLASSES = 1000 };
+
 struct threshold_row {
     double threshold, precision, recall;
 };
@@ -42,7 +47,7 @@ struct report {
     double loss;
     struct metrics metrics;
     size_t n_classes;
-    uint64_t *confusion; /* [actual][predicted]; NULL for regression */
+    uint64_t *confusion; /* [actual][predicted]; NULL for regression or too many classes */
     struct threshold_row *thresholds;
     size_t n_thresholds;
 };
@@ -54,6 +59,8 @@ struct scorer;
 /* For up to `max_rows` rows between resets. It borrows the encoding. */
 enum error_code scorer_create(const struct encoding *encoding, size_t max_rows,
                               struct scorer **scorer, struct error *err);
+/* Of two classes: the probability from which a row is positive. It starts as 0.5. */
+void scorer_set_threshold(struct scorer *scorer, double threshold);
 void scorer_reset(struct scorer *scorer);
 /* The result does not depend on how the rows are cut into blocks. */
 void scorer_add(struct scorer *scorer, const struct samples *samples, size_t first, size_t count,
@@ -62,6 +69,7 @@ void scorer_add(struct scorer *scorer, const struct samples *samples, size_t fir
 double scorer_loss(const struct scorer *scorer);
 struct metrics scorer_metrics(struct scorer *scorer);
 enum error_code scorer_report(struct scorer *scorer, struct report *report, struct error *err);
+/* `scorer` may be NULL. */
 void scorer_free(struct scorer *scorer);
 
 /* The metrics of predicting the training mean or class shares, on the rows that score a model. */

@@ -11,6 +11,7 @@ struct model;
 enum error_code model_create(struct encoding *encoding, struct network *network,
                              struct model **model, struct error *err);
 struct model *model_retain(struct model *model);
+/* `model` may be NULL. */
 void model_release(struct model *model);
 
 const struct encoding *model_encoding(const struct model *model);

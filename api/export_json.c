@@ -1,0 +1,158 @@
+/* A model described for people. */
+#include "api/export_parts.h"
+
+#include "api/prediction_rows.h"
+#include "api/write.h"
+
+#include <stdlib.h>
+
+static void write_key(struct bytes *out, const char *key)
+{
+    bytes_printf(out, ",\"%s\":", key);
+}
+
+static void write_target(const struct encoded_target *target, struct bytes *out)
+{
+    write_key(out, "task");
+    write_json_string(out, target->labels.count ? "classification" : "regression");
+    write_key(out, "target");
+    write_json_string(out, target->name);
+    if (target->labels.count) {
+        write_key(out, "classes");
+        write_json_classes(target, out);
+    }
+    if (target->labels.count == 2) {
+        write_key(out, "positive");
+        write_json_label(target, target->positive, out);
+    }
+}
+
+static void write_network(const struct network *network, struct bytes *out)
+{
+    const struct network_shape *shape = network_shape(network);
+    write_key(out, "model");
+    write_text(out, shape->n_hidden ? "{\"name\":\"mlp\",\"hidden\":" : "{\"name\":\"linear\"}");
+    for (size_t i = 0; i < shape->n_hidden; i++) {
+        write_text(out, i ? "," : "[");
+        write_u64(out, shape->hidden[i]);
+    }
+    if (shape->n_hidden)
+        bytes_printf(out, "],\"activation\":\"%s\"}", activation_variant(shape->activation)->name);
+    size_t parameters = 0;
+    for (size_t i = 0; i <= shape->n_hidden; i++)
+        parameters += (network_layer_inputs(network, i) + 1) * network_layer_outputs(network, i);
+    write_key(out, "parameters");
+    write_u64(out, parameters);
+}
+
+static void write_levels(const struct encoded_column *column, struct bytes *out)
+{
+    write_key(out, "levels");
+    write_text(out, "[");
+    for (size_t i = 0; i < column->own_slots; i++) {
+        write_text(out, i ? "," : "");
+        write_json_string(out, vocabulary_name(&column->levels, i));
+    }
+    write_text(out, "]");
+    write_key(out, "pooled_levels");
+    write_u64(out, column->levels.count - column->own_slots);
+}
+
+static void write_columns(const struct encoding *encoding, struct bytes *out)
+{
+    write_key(out, "columns");
+    write_text(out, "[");
+    const struct part_input *part = encoding->parts;
+    for (size_t i = 0; i < encoding->names.count; i++) {
+        const struct encoded_column *column = &encoding->columns[i];
+        write_text(out, i ? ",{\"name\":" : "{\"name\":");
+        write_json_string(out, vocabulary_name(&encoding->names, i));
+        write_key(out, "type");
+        write_json_string(out, column_type_name(column->type));
+        if (column->type == COLUMN_CATEGORY) {
+            write_levels(column, out);
+        } else {
+            /* A column's first part is its own value. */
+            while (part + 1 < encoding->parts + encoding->n_parts && part->column < i)
+                part++;
+            write_key(out, "mean");
+            write_double(out, part->fill, "null");
+        }
+        write_text(out, "}");
+    }
+    write_text(out, "]");
+}
+
+/* A number if there is one output, else an array with one for each class. */
+static void write_by_output(const double *values, size_t outputs, struct bytes *out)
+{
+    for (size_t i = 0; i < outputs; i++) {
+        write_text(out, i ? "," : outputs > 1 ? "[" : "");
+        write_double(out, values[i], "null");
+    }
+    write_text(out, outputs > 1 ? "]" : "");
+}
+
+/* Undoes the scaling: output = intercept + the sum of coefficient × raw value. */
+static void write_unscaled(const struct encoding *encoding, const float *weights,
+                           const float *biases, double *values, struct bytes *out)
+{
+    const struct encoded_target *target = &encoding->target;
+    const size_t inputs = encoding->n_dense + encoding->n_sparse;
+    const size_t outputs = encoding_outputs(encoding);
+    double *intercepts = values + outputs;
+    struct bytes scratch = {0};
+    for (size_t o = 0; o < outputs; o++)
+        intercepts[o] = target->centre + target->deviation * biases[o];
+    write_key(out, "coefficients");
+    for (size_t i = 0; i < inputs; i++) {
+        struct scaling scaling = encoding_input_scaling(encoding, i);
+        for (size_t o = 0; o < outputs; o++) {
+            values[o] = target->deviation * scaling.factor * weights[o * inputs + i];
+            intercepts[o] -= values[o] * scaling.centre;
+        }
+        write_text(out, i ? "," : "{");
+        write_input_name(encoding, i, &scratch, out);
+        write_text(out, ":");
+        write_by_output(values, outputs, out);
+    }
+    write_text(out, "}");
+    write_key(out, "intercept");
+    write_by_output(intercepts, outputs, out);
+    bytes_free(&scratch);
+}
+
+static void write_coefficients(const struct model *model, struct bytes *out)
+{
+    const struct network *network = model_network(model);
+    const size_t outputs = network_layer_outputs(network, 0);
+    float *weights = calloc(network_layer_inputs(network, 0), outputs * sizeof *weights);
+    float *biases = calloc(outputs, sizeof *biases);
+    double *values = calloc(2 * outputs, sizeof *values);
+    if (weights && biases && values) {
+        network_get_layer(network, 0, weights, biases);
+        write_unscaled(model_encoding(model), weights, biases, values, out);
+    } else {
+        out->failed = true;
+    }
+    free(weights);
+    free(biases);
+    free(values);
+}
+
+enum error_code export_json(const char *job, const struct model *model, struct bytes *out,
+                            struct error *err)
+{
+    const struct encoding *encoding = model_encoding(model);
+    write_text(out, "{\"job\":");
+    write_json_string(out, job);
+    write_target(&encoding->target, out);
+    write_network(model_network(model), out);
+    write_columns(encoding, out);
+    write_key(out, "inputs");
+    write_input_names(encoding, out);
+    if (network_shape(model_network(model))->n_hidden == 0)
+        write_coefficients(model, out);
+    write_text(out, "}\n");
+    return out->failed ? error_no_memory(err) : ERR_NONE;
+}

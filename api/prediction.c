@@ -1,0 +1,255 @@
+#include "api/prediction.h"
+
+#include "api/prediction_rows.h"
+#include "api/results.h"
+#include "api/write.h"
+
+#include <stdlib.h>
+
+enum { ANSWER_BLOCK = 256 << 10, BYTES_PER_CELL = 12, MAX_LANES = 16 };
+
+/* What one thread works with. */
+struct lane {
+    struct predictor predictor;
+    struct row_block predicted; /* the rows that the predictor's outputs are of */
+    float *probabilities;
+    struct bytes text;
+    struct error err;
+};
+
+/* An answer is a list of sections, each some text and then a pass over the rows. */
+struct section {
+    void (*open)(const struct prediction *prediction, struct bytes *out);
+    rows_writer *write_rows; /* NULL in the last section */
+};
+
+struct prediction {
+    const char *job;
+    const struct model *model;
+    struct binding binding;
+    struct row_format format;
+    struct notices notices;
+
+    const struct section *section;
+    bool opened;
+    size_t rows, next_row, lane_rows;
+    struct lane *lanes[MAX_LANES];
+    struct bytes *out; /* during a pass; the first lane writes straight to it */
+};
+
+static void write_notices(const struct notices *notices, struct bytes *out)
+{
+    if (!notices->count) {
+        write_text(out, "[]");
+        return;
+    }
+    json_t *json = notices_json(notices);
+    json_write(out, json);
+    json_decref(json);
+}
+
+static void open_json(const struct prediction *prediction, struct bytes *out)
+{
+    write_text(out, "{\"job\":");
+    write_json_string(out, prediction->job);
+    if (prediction->format.target->labels.count) {
+        write_text(out, ",\"classes\":");
+        write_json_classes(prediction->format.target, out);
+    }
+    write_text(out, ",\"predictions\":[");
+}
+
+static void open_probabilities(const struct prediction *prediction, struct bytes *out)
+{
+    (void)prediction;
+    write_text(out, "],\"probabilities\":[");
+}
+
+static void close_json(const struct prediction *prediction, struct bytes *out)
+{
+    write_text(out, "],\"notices\":");
+    write_notices(&prediction->notices, out);
+    write_text(out, "}\n");
+}
+
+static void open_csv(const struct prediction *prediction, struct bytes *out)
+{
+    write_csv_header(&prediction->format, out);
+}
+
+static const struct section *first_section(const struct row_format *format)
+{
+    static const struct section csv[] = {{open_csv, write_csv_rows}, {NULL, NULL}};
+    static const struct section json[] = {{open_json, write_json_predictions}, {close_json, NULL}};
+    /* Predicting twice is the price of holding no more than a block. */
+    static const struct section json_with_probabilities[] = {
+        {open_json, write_json_predictions},
+        {open_probabilities, write_json_probabilities},
+        {close_json, NULL},
+    };
+    if (format->options->format == PREDICTION_CSV)
+        return csv;
+    return format->n_probabilities ? json_with_probabilities : json;
+}
+
+static enum error_code prepare(struct prediction *prediction, const struct table *table,
+                               const struct prediction_options *options, struct error *err)
+{
+    if (binding_create(&prediction->binding, model_encoding(prediction->model), table, BIND_INPUTS,
+                       NULL, err) ||
+        binding_review(&prediction->binding, options->strict, &prediction->notices, err))
+        return err->code;
+    if (!row_format_init(&prediction->format, prediction->model, table, options))
+        return error_no_memory(err);
+    size_t cells = options->include.count + 1 + prediction->format.n_probabilities;
+    prediction->section = first_section(&prediction->format);
+    prediction->rows = table_rows(table);
+    prediction->lane_rows = divide_up(ANSWER_BLOCK, cells * BYTES_PER_CELL);
+    return ERR_NONE;
+}
+
+enum error_code prediction_create(const char *job, const struct model *model,
+                                  const struct table *table,
+                                  const struct prediction_options *options,
+                                  struct prediction **prediction, struct error *err)
+{
+    *prediction = calloc(1, sizeof **prediction);
+    if (!*prediction)
+        return error_no_memory(err);
+    (*prediction)->job = job;
+    (*prediction)->model = model;
+    if (!prepare(*prediction, table, options, err))
+        return ERR_NONE;
+    prediction_free(*prediction);
+    *prediction = NULL;
+    return err->code;
+}
+
+void prediction_free(struct prediction *prediction)
+{
+    if (!prediction)
+        return;
+    for (size_t i = 0; i < MAX_LANES && prediction->lanes[i]; i++) {
+        predictor_free(&prediction->lanes[i]->predictor);
+        free(prediction->lanes[i]->probabilities);
+        bytes_free(&prediction->lanes[i]->text);
+        free(prediction->lanes[i]);
+    }
+    row_format_free(&prediction->format);
+    notices_free(&prediction->notices);
+    binding_free(&prediction->binding);
+    free(prediction);
+}
+
+const char *prediction_content_type(const struct prediction *prediction)
+{
+    return prediction->format.options->format == PREDICTION_CSV ? "text/csv; charset=utf-8"
+                                                                : "application/json";
+}
+
+size_t prediction_notice_count(const struct prediction *prediction)
+{
+    return prediction->notices.count;
+}
+
+static enum error_code open_lane(struct prediction *prediction, size_t index, struct error *err)
+{
+    if (prediction->lanes[index])
+        return ERR_NONE;
+    struct lane *lane = prediction->lanes[index] = calloc(1, sizeof *lane);
+    if (lane)
+        lane->probabilities = calloc(prediction->format.n_probabilities + 1, sizeof(float));
+    if (!lane || !lane->probabilities)
+        return error_no_memory(err);
+    return predictor_create(&lane->predictor, prediction->model, &prediction->binding, err);
+}
+
+static void run_lane(void *context, unsigned member, unsigned members)
+{
+    const struct prediction *prediction = context;
+    struct lane *lane = prediction->lanes[member];
+    size_t count =
+        size_min(members * prediction->lane_rows, prediction->rows - prediction->next_row);
+    size_t first = prediction->next_row + count * member / members;
+    size_t end = prediction->next_row + count * (member + 1) / members;
+    while (first < end) {
+        struct row_block block = {first, size_min(lane->predictor.max_rows, end - first)};
+        bool at_hand = block.first == lane->predicted.first && block.count == lane->predicted.count;
+        if (!at_hand && predictor_run(&lane->predictor, block, NULL, &lane->err))
+            return;
+        lane->predicted = block;
+        struct predicted_rows rows = {block, &lane->predictor.outputs, lane->probabilities};
+        prediction->section->write_rows(&prediction->format, &rows,
+                                        member ? &lane->text : prediction->out);
+        first += block.count;
+    }
+}
+
+static enum error_code write_rows(struct prediction *prediction, struct team *team,
+                                  struct bytes *out, struct error *err)
+{
+    size_t left = prediction->rows - prediction->next_row;
+    size_t useful = divide_up(left, prediction->lane_rows);
+    unsigned members = (unsigned)size_min(size_min(team_size(team), MAX_LANES), useful);
+    for (unsigned i = 0; i < members; i++)
+        if (open_lane(prediction, i, err))
+            return err->code;
+    prediction->out = out;
+    team_run(team, members, run_lane, prediction);
+    for (unsigned i = 0; i < members; i++) {
+        struct lane *lane = prediction->lanes[i];
+        if (lane->err.code) {
+            *err = lane->err;
+            return err->code;
+        }
+        bytes_put(out, lane->text.data, lane->text.size);
+        out->failed |= lane->text.failed;
+        lane->text.size = 0;
+    }
+    prediction->next_row += size_min(left, members * prediction->lane_rows);
+    return ERR_NONE;
+}
+
+enum error_code prediction_next(struct prediction *prediction, struct team *team, struct bytes *out,
+                                bool *done, struct error *err)
+{
+    const size_t enough = out->size + ANSWER_BLOCK / 2;
+    *done = false;
+    while (!*done && !out->failed) {
+        if (!prediction->opened && prediction->section->open)
+            prediction->section->open(prediction, out);
+        prediction->opened = true;
+        if (!prediction->section->write_rows) {
+            *done = true;
+        } else if (prediction->next_row == prediction->rows) {
+            prediction->section++;
+            prediction->opened = false;
+            prediction->next_row = 0;
+        } else if (out->size >= enough) {
+            break;
+        } else if (write_rows(prediction, team, out, err)) {
+            return err->code;
+        }
+    }
+    return out->failed ? error_no_memory(err) : ERR_NONE;
+}
+
+enum error_code evaluation_write(const struct model *model, const struct table *table,
+                                 const struct prediction_options *options, struct team *team,
+                                 struct bytes *out, struct error *err)
+{
+    struct evaluation evaluation = {options->threshold, options->strict};
+    struct notices notices = {0};
+    struct report report = {0};
+    enum error_code code = model_evaluate(model, table, evaluation, team, &report, &notices, err);
+    if (!code) {
+        json_t *json = json_with(report_json(&report), "notices", notices_json(&notices));
+        json_write(out, json);
+        write_text(out, "\n");
+        json_decref(json);
+        code = out->failed ? error_no_memory(err) : ERR_NONE;
+    }
+    report_free(&report);
+    notices_free(&notices);
+    return code;
+}

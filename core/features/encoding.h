@@ -1,0 +1,117 @@
+/*
+ * What an encoding holds. Only fitting and loading write to one.
+ *
+ * The dense inputs are the columns' parts, then the LIBSVM features that most rows set. The sparse
+ * inputs are the categories' slots, then the other LIBSVM features.
+ */
+#ifndef DESCENT_FEATURES_ENCODING_H
+#define DESCENT_FEATURES_ENCODING_H
+
+#include "core/features/features.h"
+#include "core/features/vocabulary.h"
+#include "core/table/read.h"
+
+enum { MAX_CLASSES = 10000 };
+
+#define FEATURE_PREFIX "column_" /* a LIBSVM feature's name is this and its index */
+
+/* An input is (value - centre) * factor. A factor of 0 marks one that never varied. */
+struct scaling {
+    double centre, factor;
+};
+
+struct part_input {
+    uint32_t column; /* in the encoding */
+    uint32_t part;   /* in part_at */
+    struct scaling scaling;
+    double fill; /* the value that stands in for a missing one */
+};
+
+struct feature_input {
+    uint64_t index; /* in the LIBSVM file */
+    struct scaling scaling;
+};
+
+/* A category's slots are its commonest levels, then the pool of the rest, then missing. */
+struct encoded_column {
+    enum column_type type;
+    struct column_style style;
+    struct vocabulary levels; /* all that training saw, commonest first */
+    uint32_t own_slots;       /* how many of them have a slot to themselves */
+    bool missing_slot;
+    size_t first_slot; /* among the sparse inputs */
+};
+
+struct target_class {
+    double value;  /* its label, if the target holds numbers */
+    double share;  /* of the training rows */
+    double weight; /* 1 unless the classes are balanced */
+};
+
+struct encoded_target {
+    char *name;
+    enum column_type type;
+    enum value_form form;
+    struct column_style style;
+    /* Of regression: a prediction is centre + output * deviation. */
+    double centre, deviation, mean;
+    /* Of classification: */
+    struct vocabulary labels; /* sorted */
+    struct target_class *classes;
+    struct key_map by_value;
+    size_t positive;
+    bool balanced;
+};
+
+struct encoding {
+    atomic_size_t references;
+    enum scale scale;
+    struct encoded_target target;
+    char *weight; /* NULL without row weights */
+    struct column_style weight_style;
+    double mean_weight;
+
+    struct vocabulary names; /* of the columns, sorted */
+    struct encoded_column *columns;
+    struct part_input *parts;
+    size_t n_parts;
+    struct feature_input *features; /* the dense ones, then the sparse ones, each by index */
+    size_t n_features, n_dense_features;
+
+    /* encoding_complete derives the rest. */
+    size_t n_slots, n_dense, n_sparse;
+    struct key_map feature_by_index;
+    struct column_hint *hints; /* the columns, then the target, then the weights */
+    size_t n_hints;
+};
+
+/* Empty; NULL if there is no room. */
+struct encoding *encoding_create(void);
+/* False if there is no room. */
+bool encoding_complete(struct encoding *encoding);
+struct encoding *encoding_retain(struct encoding *encoding);
+/* `encoding` may be NULL. */
+void encoding_release(struct encoding *encoding);
+
+void encoding_write(const struct encoding *encoding, struct bytes *out);
+enum error_code encoding_read(struct bytes_reader *in, struct encoding **encoding,
+                              struct error *err);
+
+static inline bool column_pools(const struct encoded_column *column)
+{
+    return column->levels.count > column->own_slots;
+}
+
+static inline size_t column_slots(const struct encoded_column *column)
+{
+    return (size_t)column->own_slots + column_pools(column) + column->missing_slot;
+}
+
+/* The column that owns a slot below `n_slots`. */
+size_t encoding_slot_column(const struct encoding *encoding, size_t slot);
+
+/* Inputs count from 0, as the first layer takes them. The name gets a terminator, uncounted. */
+void encoding_input_name(const struct encoding *encoding, size_t input, struct bytes *out);
+struct scaling encoding_input_scaling(const struct encoding *encoding, size_t input);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef DESCENT_FEATURES_SORT_H
+#define DESCENT_FEATURES_SORT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Ascending, in linear time. `scratch` has room for `count` keys, which is below 2^32. */
+void sort_keys(uint32_t *keys, uint32_t *scratch, size_t count);
+
+#endif
