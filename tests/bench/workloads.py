@@ -153,5 +153,5 @@ def draw(seed: int) -> Iterator[Workload]:
             clip_norm=1 if clip_norm else 0,
             levels=[width(500) for _ in range(rng.randint(1, 6))] if categories else (),
         )
-        rows = min(60_000, 3000 * shape.batch, round(5e9 / shape.operations()))
+        rows = min(60_000, 10_000 * shape.batch, round(5e9 / shape.operations()))
         yield replace(shape, rows=rows | 1, validation=0.2 if validation else 0)
