@@ -52,6 +52,9 @@ $(BUILD)/obj/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -fno-exceptions -fno-rtti $(COMMON_FLAGS) $(CXXFLAGS) -c $< -o $@
 
+# It embeds the file, which the compiler's own dependency list does not show.
+$(BUILD)/obj/api/listings.o: api/openapi.json
+
 $(BUILD)/libdescent.a: $(CORE_OBJECTS)
 $(BUILD)/libservice.a: $(SERVICE_OBJECTS)
 $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
