@@ -38,13 +38,15 @@ struct update {
     bool decays;
 };
 
+enum { LOOKAHEAD_WORK_BITS = 20 };
+
 /* Rows that will be needed soon, to be fetched a few cache lines at a time between tiles. */
 struct lookahead {
     const char *base;
-    size_t row_bytes;
+    size_t row_bytes, stride_bytes;
     const uint32_t *rows, *rows_end;
-    size_t done; /* bytes of the first row */
-    size_t lines_per_tile;
+    size_t due, fetched;   /* bytes of the first row */
+    size_t bytes_per_work; /* for each 2^LOOKAHEAD_WORK_BITS multiply-adds */
 };
 
 /* What happens to a tile of sums as it leaves the registers. */
@@ -53,7 +55,7 @@ enum ending {
     END_RELU,
     END_GATE,   /* zero where `gate` is not positive */
     END_SCALE,  /* multiplied by what `out` held */
-    END_UPDATE, /* the gradient of one panel's weights; `out` is unused */
+    END_UPDATE, /* the gradient of weights in panels; `out` is unused */
 };
 
 struct product {
@@ -62,7 +64,7 @@ struct product {
     size_t a_row, a_column; /* strides in `a` */
     struct matrix b;
     float *out;
-    size_t out_stride;
+    size_t out_stride; /* 0 if `out` is in panels */
     const float *bias; /* the sums start from this row, or zero if NULL */
     bool accumulate;   /* or they start from `out` */
     enum ending ending;
@@ -81,8 +83,8 @@ struct activate {
     float *slopes;              /* receives the derivatives, laid out as `values`; may be NULL */
     size_t rows, units, stride; /* columns past `units` become zero */
     float dropout;
-    uint64_t key;     /* of dropout's random numbers, with the row's place in its batch */
-    size_t first_row; /* that place */
+    uint64_t key; /* of dropout's random numbers, which go by place in the batch and the layer */
+    size_t first_row, first_unit;
 };
 
 /* Any number of rows, in arrays that are padded to whole vectors. */
@@ -156,10 +158,11 @@ struct kernels {
     void (*score)(const struct score *score);
     /* Returns the sum of the weighted losses. */
     float (*single)(const struct single *single);
+    /* Stochastic descent on dense rows: row r takes `update->step[r]` and gives `losses[r]`. */
+    void (*single_steps)(const struct single *single, const struct update *update, float *losses);
 
-    /* Copies dense inputs to rows that are padded with zeros. */
-    void (*gather)(const struct samples *samples, const uint32_t *ids, size_t rows, float *out,
-                   size_t stride);
+    /* Copies the rows `ids` of `from`, whose width may be any number, and pads them with zeros. */
+    void (*gather)(const struct matrix *from, const uint32_t *ids, float *out, size_t stride);
     /* Adds each row's table rows to its values, or to `start` if that is not NULL. */
     void (*lookup_add)(const struct lookup *lookup, const float *table, const float *start);
     /* Adds each row's values to its table rows, those from `low` to before `high`. */

@@ -24,6 +24,8 @@ struct network {
     /* The first layer's weights for the sparse inputs come last: [n_sparse][lookup_width]. */
     size_t lookup_at, lookup_width;
     size_t count;
+    /* A wide linear model sums its inputs in this many blocks, which threads can share out. */
+    size_t input_blocks;
     float *weights;
 };
 
@@ -41,6 +43,16 @@ static inline size_t network_element(const struct network *network, const struct
     size_t first = column & ~(panel - 1);
     return layer->matrix_at + first * layer->rows + row * size_min(panel, layer->width - first) +
            (column - first);
+}
+
+/* Where a block of the last layer's inputs begins; the block past the last gives their end. */
+static inline size_t network_block_start(const struct network *network, size_t block)
+{
+    size_t width = network->layers[network->shape.n_hidden].width;
+    if (block == 0 || block == network->input_blocks)
+        return block ? width : 0;
+    size_t panel = network->kernels->panel;
+    return (width * block / network->input_blocks + panel / 2) / panel * panel;
 }
 
 /* Multiply-adds that one row's dense inputs cost on the way forward. */

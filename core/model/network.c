@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MIN_BLOCK_INPUTS = 256, MAX_INPUT_BLOCKS = 16 };
+
 enum error_code network_instruction_set(const char **name, struct error *err)
 {
     const struct kernels *kernels;
@@ -60,6 +62,10 @@ static void lay_out(struct network *network)
         layer->bias_at = at + round_up(layer->rows * layer->width, MAX_LANES);
         at = layer->bias_at + round_up(layer->outputs, MAX_LANES);
     }
+    network->input_blocks = 1;
+    while (!shape->n_hidden && shape->n_outputs > 1 && network->input_blocks < MAX_INPUT_BLOCKS &&
+           2 * network->input_blocks * MIN_BLOCK_INPUTS <= shape->n_dense)
+        network->input_blocks *= 2;
     network->lookup_at = at;
     network->lookup_width = shape->n_hidden ? network->layers[0].width : shape->n_outputs;
     network->count = at + round_up(shape->n_sparse * network->lookup_width, MAX_LANES);

@@ -27,7 +27,8 @@ static size_t arrange(struct pass *pass, const struct network *network, size_t r
         layer->deltas = trains && l ? carve(pass->memory, &used, rows * layer->stride) : NULL;
     }
     pass->output_stride = row_stride(rows);
-    pass->outputs = carve(pass->memory, &used, network->shape.n_outputs * pass->output_stride);
+    pass->outputs = carve(pass->memory, &used,
+                          network->input_blocks * network->shape.n_outputs * pass->output_stride);
     pass->targets = carve(pass->memory, &used, pass->output_stride);
     pass->weights = carve(pass->memory, &used, pass->output_stride);
     pass->losses = carve(pass->memory, &used, pass->output_stride);
@@ -75,7 +76,8 @@ static void add_lookups(const struct pass_share *share, float *values, size_t ro
     network->kernels->lookup_add(&lookup, network->weights + network->lookup_at, start);
 }
 
-static void forward_hidden(const struct pass_share *share, size_t layer)
+static void forward_hidden(const struct pass_share *share, size_t layer, size_t first_column,
+                           size_t columns)
 {
     const struct network *network = share->network;
     struct pass_rows in = share_rows(share, layer), out = share_rows(share, layer + 1);
@@ -84,13 +86,16 @@ static void forward_hidden(const struct pass_share *share, size_t layer)
                               .a_row = in.stride,
                               .a_column = 1,
                               .b = network_matrix(network, layer),
-                              .out = out.values,
+                              .out = out.values + first_column,
                               .out_stride = out.stride,
-                              .bias = network->weights + network->layers[layer].bias_at,
+                              .bias =
+                                  network->weights + network->layers[layer].bias_at + first_column,
                               .accumulate = layer == 0 && network->shape.n_sparse,
                               .ending = is_plain_relu(share) ? END_RELU : END_STORE,
                               .bf16 = share->bf16,
                               .scratch = share->scratch};
+    product.b.data += first_column * product.b.rows;
+    product.b.width = round_up(columns, network->kernels->lanes);
     if (product.accumulate)
         add_lookups(share, out.values, out.stride, 1, product.bias);
     network->kernels->multiply(&product);
@@ -98,35 +103,87 @@ static void forward_hidden(const struct pass_share *share, size_t layer)
         return;
     network->kernels->activate(&(struct activate){
         .activation = (enum activation)network->shape.activation,
-        .values = out.values,
-        .slopes = out.deltas,
+        .values = product.out,
+        .slopes = out.deltas ? out.deltas + first_column : NULL,
         .rows = share->rows,
-        .units = network->layers[layer].outputs,
+        .units = columns,
         .stride = out.stride,
         .dropout = share->dropout,
         .key = random_at(share->dropout_key, layer),
         .first_row = share->place_in_batch + share->first,
+        .first_unit = first_column,
     });
+}
+
+static void gather(const struct pass_share *share, size_t first_column, size_t columns)
+{
+    const struct samples *samples = share->samples;
+    struct pass_rows in = share_rows(share, 0);
+    struct matrix from = {samples->dense + first_column, share->rows, columns, samples->n_dense};
+    share->network->kernels->gather(&from, share->ids + share->first, in.values + first_column,
+                                    in.stride);
+}
+
+static float *block_outputs(const struct pass_share *share, size_t block)
+{
+    const struct pass *pass = share->pass;
+    return pass->outputs + block * share->network->shape.n_outputs * pass->output_stride +
+           share->first;
+}
+
+/* The last layer's sums over each block of inputs that begins in the given columns. */
+static void forward_blocks(const struct pass_share *share, size_t first_column, size_t columns)
+{
+    const struct network *network = share->network;
+    const size_t last = network->shape.n_hidden;
+    const struct pass_rows in = share_rows(share, last);
+    const float *bias = network->weights + network->layers[last].bias_at;
+    for (size_t block = 0; block < network->input_blocks; block++) {
+        size_t start = network_block_start(network, block);
+        if (start < first_column || start - first_column >= columns)
+            continue;
+        struct matrix weights = network_matrix(network, last);
+        weights.data += start * weights.rows;
+        weights.width = network_block_start(network, block + 1) - start;
+        network->kernels->dot_rows(
+            &(struct matrix){in.values + start, share->rows, weights.width, in.stride}, &weights,
+            block ? NULL : bias, block_outputs(share, block), share->pass->output_stride,
+            share->lookahead);
+    }
+}
+
+void pass_forward_columns(const struct pass_share *share, size_t rows)
+{
+    struct pass_share all = *share;
+    all.first = 0;
+    all.rows = rows;
+    if (share->network->shape.n_hidden) {
+        gather(&all, 0, share->samples->n_dense);
+        forward_hidden(&all, 0, share->first_column, share->columns);
+    } else {
+        gather(&all, share->first_column, share->columns);
+        forward_blocks(&all, share->first_column, share->columns);
+    }
 }
 
 void pass_forward(const struct pass_share *share)
 {
     const struct network *network = share->network;
-    const struct pass *pass = share->pass;
-    const size_t last = network->shape.n_hidden;
-    struct pass_rows in = share_rows(share, 0);
-    network->kernels->gather(share->samples, share->ids + share->first, share->rows, in.values,
-                             in.stride);
-    for (size_t layer = 0; layer < last; layer++)
-        forward_hidden(share, layer);
+    const size_t last = network->shape.n_hidden, stride = share->pass->output_stride;
+    if (!share->columns)
+        gather(share, 0, share->samples->n_dense);
+    for (size_t layer = share->columns ? 1 : 0; layer < last; layer++)
+        forward_hidden(share, layer, 0, network->layers[layer].outputs);
+    if (last || !share->columns)
+        forward_blocks(share, 0, SIZE_MAX);
 
-    in = share_rows(share, last);
-    struct matrix weights = network_matrix(network, last);
-    network->kernels->dot_rows(&(struct matrix){in.values, share->rows, weights.width, in.stride},
-                               &weights, network->weights + network->layers[last].bias_at,
-                               pass->outputs + share->first, pass->output_stride, share->lookahead);
+    float *outputs = block_outputs(share, 0);
+    for (size_t block = 1; block < network->input_blocks; block++)
+        for (size_t o = 0; o < network->shape.n_outputs; o++)
+            network->kernels->add(outputs + o * stride, block_outputs(share, block) + o * stride,
+                                  round_up(share->rows, network->kernels->lanes));
     if (last == 0 && network->shape.n_sparse)
-        add_lookups(share, pass->outputs + share->first, 1, pass->output_stride, NULL);
+        add_lookups(share, outputs, 1, stride, NULL);
 }
 
 void pass_score(const struct pass_share *share, float scale)

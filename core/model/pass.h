@@ -16,8 +16,8 @@ struct pass_rows {
 /* The memory of a pass, which several threads may share. */
 struct pass {
     struct pass_rows layers[MAX_HIDDEN_LAYERS + 1];
-    float *outputs; /* [n_outputs][output_stride]; scoring turns them into their gradient */
-    size_t output_stride;
+    float *outputs;       /* [n_outputs][output_stride]; scoring turns them into their gradient */
+    size_t output_stride; /* one such array follows another for each block of inputs */
     float *targets, *weights, *losses;
     float *memory;
 };
@@ -36,12 +36,16 @@ struct pass_share {
 
     /* For training. */
     bool trains, bf16, few_rows;
+    /* Unless `columns` is 0, threads split the first layer's matrix by columns, not the rows. */
+    size_t first_column, columns;
     float *scratch;
     float dropout;
     uint64_t dropout_key;
     size_t place_in_batch; /* of the pass's first row */
 };
 
+/* The share's columns of the first layer, for all `rows` rows, ahead of pass_forward. */
+void pass_forward_columns(const struct pass_share *share, size_t rows);
 void pass_forward(const struct pass_share *share);
 /* Fills `losses`. In training they are weighted, and the gradient is of `scale` times their sum. */
 void pass_score(const struct pass_share *share, float scale);

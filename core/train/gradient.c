@@ -80,7 +80,6 @@ void gradient_store(const struct pass_share *share, size_t rows, struct pieces p
         }
         struct product product = matrix_product(share, rows, piece);
         product.out = gradient->values + piece->at;
-        product.out_stride = piece->width;
         product.accumulate = accumulate;
         share->network->kernels->multiply(&product);
     }

@@ -9,11 +9,13 @@ enum {
     FEW_ROWS = 12,
     SMALL_MODEL = 1 << 15, /* weights, of which a gradient for each group stays in cache */
     MIN_GROUP_ROWS = 64,
+    MIN_WIDE_GROUP_ROWS = 512, /* below it, sharing out the inputs is cheaper */
     MAX_GROUP_CHUNK_ROWS = 128,
     MAX_SHARED_CHUNK_ROWS = 256,
     SINGLE_CHUNK_VALUES = 1 << 16,
     MAX_CHUNK_COST = 1 << 28, /* a few hundredths of a second, so that a slice can end in time */
-    MIN_PIECE_WEIGHTS = 1536,
+    MIN_PIECE_WEIGHTS = 1024,
+    MAX_PIECE_ROWS = 288,
     PIECES_WANTED = 64,
     UPDATE_COST = 24,     /* of one weight */
     THREAD_COST = 100000, /* in a step, below which a thread only adds waiting */
@@ -30,6 +32,8 @@ static size_t count_groups(const struct network *network, size_t row_values, siz
     if (network->shape.n_hidden && network->count > SMALL_MODEL)
         return 1;
     size_t least_rows = size_max(MIN_GROUP_ROWS, 2 * network->count / row_values);
+    if (network->input_blocks > 1)
+        least_rows = size_max(least_rows, MIN_WIDE_GROUP_ROWS);
     size_t groups = 1;
     while (groups < MAX_GROUPS && 2 * groups * least_rows <= batch_rows)
         groups *= 2;
@@ -46,34 +50,45 @@ static size_t count_chunk_rows(const struct plan *plan, size_t row_values, size_
     return size_min(round_up(divide_up(plan->batch_rows, chunks), PASS_ROW_UNIT), plan->batch_rows);
 }
 
-/* For now `cost_before` holds the piece's own cost. */
 static bool add_piece(struct plan *plan, struct piece piece, double gradient_cost)
 {
     if (!array_reserve(&plan->pieces, &plan->capacity, plan->n_pieces + 1, sizeof piece))
         return false;
     bool swept = piece.kind != PIECE_LOOKUP || !plan->skips;
-    piece.cost_before = (swept ? (double)piece.count * UPDATE_COST : 0) +
-                        (plan->shared ? gradient_cost * (double)plan->chunk_rows : 0);
+    piece.number = plan->n_pieces;
+    piece.cost = (swept ? (double)piece.count * UPDATE_COST : 0) +
+                 (plan->shared ? gradient_cost * (double)plan->chunk_rows : 0);
     plan->pieces[plan->n_pieces++] = piece;
     return true;
+}
+
+/* The columns of the piece that begins at `first`. No piece reaches across a block of inputs. */
+static size_t piece_width(const struct network *network, const struct layer *layer, size_t first,
+                          size_t most)
+{
+    size_t end = layer->width;
+    for (size_t block = network->input_blocks - 1; block > 0; block--)
+        if (network_block_start(network, block) > first)
+            end = network_block_start(network, block);
+    return size_min(most, end - first);
 }
 
 static bool add_layer(struct plan *plan, const struct network *network, size_t index, size_t size)
 {
     const struct layer *layer = &network->layers[index];
-    const size_t panel = plan->single ? layer->width : network->kernels->panel;
-    for (size_t column = 0; column < layer->width; column += panel) {
-        struct piece piece = {.kind = PIECE_MATRIX,
-                              .layer = index,
-                              .first_column = column,
-                              .width = size_min(panel, layer->width - column)};
-        size_t parts = divide_up(layer->rows * panel, size);
-        for (; piece.first_row < layer->rows; piece.first_row += piece.rows, parts--) {
-            size_t left = layer->rows - piece.first_row;
-            piece.rows = size_min(round_up(divide_up(left, parts), TILE_ROWS), left);
+    const size_t panel = network->kernels->panel;
+    /* Bands of rows come first, so that the inputs of one stay in cache while its panels pass. */
+    size_t bands = divide_up(layer->rows, size_min(size / panel, MAX_PIECE_ROWS));
+    size_t span = panel * (bands == 1 ? size / (layer->rows * panel) : 1);
+    struct piece piece = {.kind = PIECE_MATRIX, .layer = index};
+    for (; piece.first_row < layer->rows; piece.first_row += piece.rows, bands--) {
+        size_t left = layer->rows - piece.first_row;
+        piece.rows = size_min(round_up(divide_up(left, bands), TILE_ROWS), left);
+        for (size_t column = 0; column < layer->width; column += piece.width) {
+            piece.first_column = column;
+            piece.width = piece_width(network, layer, column, span);
             piece.at = network_element(network, layer, piece.first_row, column);
             piece.count = piece.rows * piece.width;
-            plan->tiles += divide_up(piece.rows, TILE_ROWS);
             /* A tile with under four rows waits on its sums' latency. */
             if (!add_piece(plan, piece, (double)(size_max(piece.rows, 4) * piece.width)))
                 return false;
@@ -100,18 +115,6 @@ static bool add_lookups(struct plan *plan, const struct network *network, size_t
             return false;
     }
     return true;
-}
-
-static void accumulate_costs(struct plan *plan)
-{
-    double total = 0, before = 0;
-    for (size_t i = 0; i < plan->n_pieces; i++)
-        total += plan->pieces[i].cost_before;
-    for (size_t i = 0; i < plan->n_pieces; i++) {
-        double cost = plan->pieces[i].cost_before;
-        plan->pieces[i].cost_before = (before + cost / 2) / total;
-        before += cost;
-    }
 }
 
 static unsigned count_threads(const struct plan *plan, const struct network *network,
@@ -152,7 +155,6 @@ bool plan_init(struct plan *plan, const struct network *network, const struct sa
             return false;
     if (!add_lookups(plan, network, size, entries))
         return false;
-    accumulate_costs(plan);
     plan->max_threads = count_threads(plan, network, row_cost);
     return true;
 }
@@ -162,12 +164,51 @@ void plan_free(struct plan *plan)
     free(plan->pieces);
 }
 
-size_t plan_first_piece(const struct plan *plan, unsigned member, unsigned members)
+/* An even share of the first hidden layer's panels, if there is one and it saves traffic. */
+static size_t hidden_columns_each(const struct plan *plan, const struct network *network,
+                                  unsigned members)
 {
-    if (member == members)
-        return plan->n_pieces;
-    size_t first = 0;
-    while (first < plan->n_pieces && plan->pieces[first].cost_before * members < member)
-        first++;
-    return first;
+    const struct layer *first = &network->layers[0];
+    if (network->shape.n_sparse ||
+        2 * first->rows * (first->width + plan->chunk_rows) < 3 * plan->chunk_rows * first->width)
+        return 0;
+    size_t each = round_up(divide_up(first->width, members), plan->pieces[0].width);
+    bool even = 8 * each * members <= 9 * first->width && each * (members - 1) < first->columns;
+    /* Every thread gathers every row, which takes some columns to pay for. */
+    return even && each >= 32 ? each : 0;
+}
+
+static void deal_columns(const struct plan *plan, const struct network *network, unsigned member,
+                         unsigned members, struct hand *hand)
+{
+    size_t first = 0, end = 0;
+    const size_t blocks = network->input_blocks;
+    if (members > 1 && plan->shared && network->shape.n_hidden) {
+        size_t each = hidden_columns_each(plan, network, members);
+        first = member * each;
+        end = first + each;
+    } else if (members > 1 && plan->shared && blocks % members == 0) {
+        first = network_block_start(network, blocks / members * member);
+        end = network_block_start(network, blocks / members * (member + 1));
+    }
+    hand->first_column = first;
+    hand->columns = size_min(end, network->layers[0].columns) - first;
+}
+
+void plan_deal(const struct plan *plan, const struct network *network, unsigned member,
+               unsigned members, struct hand *hand)
+{
+    deal_columns(plan, network, member, members, hand);
+    hand->n_pieces = 0;
+    const struct piece *piece = plan->pieces, *end = piece + plan->n_pieces;
+    for (; hand->columns && piece->kind == PIECE_MATRIX; piece++)
+        if (piece->first_column >= hand->first_column &&
+            piece->first_column < hand->first_column + hand->columns)
+            hand->pieces[hand->n_pieces++] = *piece;
+    double total = 0, before = 0;
+    for (const struct piece *rest = piece; rest < end; rest++)
+        total += rest->cost;
+    for (; piece < end; before += piece++->cost)
+        if (size_min((size_t)((before + piece->cost / 2) / total * members), members - 1) == member)
+            hand->pieces[hand->n_pieces++] = *piece;
 }

@@ -20,10 +20,11 @@ enum piece_kind { PIECE_MATRIX, PIECE_BIAS, PIECE_LOOKUP };
 struct piece {
     enum piece_kind kind;
     size_t layer;
-    size_t first_row, rows; /* of a panel of the matrix, or of the look-up table */
+    size_t number;
+    size_t first_row, rows; /* of the look-up table or a matrix; all, if it spans panels */
     size_t first_column, width;
     size_t at, count;
-    double cost_before; /* the share of all pieces' cost that comes before its middle */
+    double cost;
 };
 
 struct plan {
@@ -35,7 +36,6 @@ struct plan {
     unsigned max_threads;
     struct piece *pieces;
     size_t n_pieces, capacity;
-    size_t tiles; /* in all the pieces */
 };
 
 /* `may_skip`: the optimizer leaves a weight alone whose gradient is zero. */
@@ -43,7 +43,18 @@ bool plan_init(struct plan *plan, const struct network *network, const struct sa
                size_t batch_rows, bool may_skip);
 void plan_free(struct plan *plan);
 
-/* The first of a thread's pieces; the next thread's first ends them. */
-size_t plan_first_piece(const struct plan *plan, unsigned member, unsigned members);
+/* One thread's part of the weights. */
+struct hand {
+    struct piece *pieces; /* has room for all of the plan's */
+    size_t n_pieces;
+    /*
+     * A first layer with many inputs outweighs its outputs. Threads then split it by columns on the
+     * way forward too, so its weights never leave the core that updates them. Otherwise 0.
+     */
+    size_t first_column, columns;
+};
+
+void plan_deal(const struct plan *plan, const struct network *network, unsigned member,
+               unsigned members, struct hand *hand);
 
 #endif

@@ -8,10 +8,14 @@
 
 #include <stdlib.h>
 
+enum { ROW_STEPS = 32 };
+
 /* What one thread needs for itself. */
 struct worker {
     _Alignas(CACHE_LINE) struct order order;
-    struct pass pass; /* when chunks are shared, only the first worker has one */
+    struct pass pass; /* when chunks are shared, all use the first worker's */
+    struct hand hand;
+    unsigned dealt_among;
     float *scratch;
 };
 
@@ -26,7 +30,7 @@ struct stepper {
     const struct train_config *config;
     struct plan plan;
     struct schedule_span span;
-    bool shuffled, bf16;
+    bool shuffled, bf16, row_steps;
     uint64_t dropout_key;
     float *state;
     size_t state_stride;
@@ -56,6 +60,7 @@ struct member {
     size_t batch_rows;
     struct step step;
     struct update update;
+    struct pass pass;
     struct pass_share share;
     struct lookahead lookahead;
     struct single single;
@@ -78,15 +83,16 @@ static void enter_chunk(struct member *m, struct chunk chunk, size_t distance_to
     const struct samples *samples = m->stepper->samples;
     struct pass_share *share = &m->share;
     size_t first = m->at.row + chunk.offset;
-    size_t next = size_min(first + distance_to_next + share->first, samples->rows);
-    size_t next_end = size_min(next + share->rows, samples->rows);
+    size_t next =
+        size_min(first + distance_to_next + (share->columns ? 0 : share->first), samples->rows);
+    size_t next_end = size_min(next + (share->columns ? chunk.rows : share->rows), samples->rows);
     share->ids = order_ids(&m->worker->order, first, size_max(next_end, first + chunk.rows));
     share->place_in_batch = chunk.offset;
     share->dropout_key = random_at(m->stepper->dropout_key, m->at.step);
 
     m->lookahead.rows = share->ids + (next - first);
     m->lookahead.rows_end = share->ids + (next_end - first);
-    m->lookahead.done = 0;
+    m->lookahead.due = m->lookahead.fetched = 0;
     for (const uint32_t *id = m->lookahead.rows; id < m->lookahead.rows_end; id++) {
         __builtin_prefetch(samples->target + *id);
         if (samples->weight)
@@ -126,6 +132,10 @@ static void take_shared_chunk(struct member *m, bool update_at_once)
     m->share.first = units * m->index / m->count * PASS_ROW_UNIT;
     m->share.rows = (m->index + 1 == m->count ? chunk.rows : end) - m->share.first;
     enter_chunk(m, chunk, chunk.rows);
+    if (m->share.columns) {
+        pass_forward_columns(&m->share, chunk.rows);
+        meet(m);
+    }
     forward_and_back(m);
     meet(m);
     if (m->index == 0)
@@ -136,17 +146,23 @@ static void take_shared_chunk(struct member *m, bool update_at_once)
         gradient_store(&m->share, chunk.rows, m->pieces, &group->gradient, m->at.round > 0);
 }
 
+static void aim_single(struct member *m, struct chunk chunk)
+{
+    struct single *single = &m->single;
+    single->first = m->at.row + chunk.offset;
+    single->rows = chunk.rows;
+    if (m->stepper->shuffled) {
+        size_t end = single->first + chunk.rows;
+        single->ids_ahead = size_min(SINGLE_ROWS_AHEAD, m->stepper->samples->rows - end);
+        single->ids = order_ids(&m->worker->order, single->first, end + single->ids_ahead);
+    }
+}
+
 static void take_single_chunk(struct member *m, struct chunk chunk, struct group *group)
 {
     const struct stepper *stepper = m->stepper;
     struct single *single = &m->single;
-    single->first = m->at.row + chunk.offset;
-    single->rows = chunk.rows;
-    if (stepper->shuffled) {
-        size_t end = single->first + chunk.rows;
-        single->ids_ahead = size_min(SINGLE_ROWS_AHEAD, stepper->samples->rows - end);
-        single->ids = order_ids(&m->worker->order, single->first, end + single->ids_ahead);
-    }
+    aim_single(m, chunk);
     single->gradient = group->gradient.values;
     single->accumulate = m->at.round > 0;
     single->gradient_scale = 1 / (float)m->batch_rows;
@@ -192,7 +208,7 @@ static void measure_and_clip(struct member *m)
 {
     const struct stepper *stepper = m->stepper;
     for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
-        stepper->squares[piece - stepper->plan.pieces] =
+        stepper->squares[piece->number] =
             gradient_sum_squares(stepper->network, piece, &stepper->groups[0].gradient);
     meet(m);
     double total = 0;
@@ -219,24 +235,49 @@ static void apply_stored(struct member *m, bool measures)
         gradient_apply(stepper->network, piece, gradient, &m->update);
 }
 
-static void prepare_step(struct member *m)
+static void prepare_step(struct member *m, uint64_t t, struct step *step)
 {
     const struct train_config *config = m->stepper->config;
-    uint64_t t = m->at.step + 1;
     m->at.lr = config->optimizer.values[OPTIMIZER_LR] *
                schedule_factor(&config->schedule, &m->at.schedule, &m->stepper->span, t);
-    optimizer_step(&config->optimizer, t, m->at.lr, &m->step);
+    optimizer_step(&config->optimizer, t, m->at.lr, step);
 }
 
-static void record_loss(struct member *m)
+static void record_loss(struct position *at, double sum, size_t rows)
+{
+    at->epoch_loss += sum;
+    at->loss = sum / (double)rows;
+    at->average_loss = AVERAGE_IN(at->average_loss, at->loss, LOSS_SMOOTHING, 1 - LOSS_SMOOTHING);
+}
+
+static double batch_loss(const struct member *m)
 {
     double sum = 0;
     for (size_t g = 0, groups = groups_in_batch(m); g < groups; g++)
         sum += m->stepper->groups[g].loss;
-    m->at.epoch_loss += sum;
-    m->at.loss = sum / (double)m->batch_rows;
-    m->at.average_loss =
-        AVERAGE_IN(m->at.average_loss, m->at.loss, LOSS_SMOOTHING, 1 - LOSS_SMOOTHING);
+    return sum;
+}
+
+/* Up to `most` one-row steps in one call, short of those whose gradient must be measured. */
+static size_t take_row_steps(struct member *m, size_t most, uint64_t final_step)
+{
+    size_t rows = size_min(m->stepper->samples->rows - m->at.row, final_step - m->at.step) - 1;
+    rows = size_min(size_min(rows, most), ROW_STEPS);
+    if (!rows)
+        return 0;
+    struct step steps[ROW_STEPS];
+    float losses[ROW_STEPS];
+    for (size_t r = 0; r < rows; r++)
+        prepare_step(m, m->at.step + r + 1, &steps[r]);
+    struct update update = m->update;
+    update.step = steps;
+    aim_single(m, (struct chunk){.rows = rows});
+    m->stepper->network->kernels->single_steps(&m->single, &update, losses);
+    for (size_t r = 0; r < rows; r++)
+        record_loss(&m->at, losses[r], 1);
+    m->at.row += rows;
+    m->at.step += rows;
+    return rows;
 }
 
 static void take_round(struct member *m, uint64_t final_step)
@@ -251,7 +292,7 @@ static void take_round(struct member *m, uint64_t final_step)
     bool at_once = plan->shared && ends_batch && m->at.round == 0 && !measures;
 
     if (ends_batch)
-        prepare_step(m);
+        prepare_step(m, m->at.step + 1, &m->step);
     if (plan->shared)
         take_shared_chunk(m, at_once);
     else
@@ -265,7 +306,7 @@ static void take_round(struct member *m, uint64_t final_step)
     if (!plan->shared)
         meet(m);
     if (m->index == 0)
-        record_loss(m);
+        record_loss(&m->at, batch_loss(m), m->batch_rows);
     if (!at_once)
         apply_stored(m, measures);
     meet(m);
@@ -274,32 +315,52 @@ static void take_round(struct member *m, uint64_t final_step)
     m->at.step++;
 }
 
+/* Spreads the fetching of the next chunk's rows over the products that take the lookahead. */
+static struct lookahead aim_lookahead(const struct member *m, const struct hand *hand)
+{
+    const struct network *network = m->stepper->network;
+    const bool linear = network->shape.n_hidden == 0;
+    const bool own_inputs_only = linear && hand->columns;
+    const size_t stride = network->shape.n_dense * sizeof(float);
+    const size_t bytes = own_inputs_only ? hand->columns * sizeof(float) : stride;
+    const size_t work =
+        network_row_cost(network) * (linear ? 2 : 1) / (hand->columns ? m->count : 1);
+    return (struct lookahead){
+        .base =
+            (const char *)(m->stepper->samples->dense + (own_inputs_only ? hand->first_column : 0)),
+        .row_bytes = bytes,
+        .stride_bytes = stride,
+        .bytes_per_work = divide_up(bytes << LOOKAHEAD_WORK_BITS, size_max(work, 1))};
+}
+
 static void equip_member(struct member *m)
 {
     struct stepper *stepper = m->stepper;
     const struct plan *plan = &stepper->plan;
     const struct network *network = stepper->network;
     m->worker = &stepper->workers[m->index];
-    m->pieces = (struct pieces){plan->pieces + plan_first_piece(plan, m->index, m->count),
-                                plan->pieces + plan_first_piece(plan, m->index + 1, m->count)};
+    struct hand *hand = &m->worker->hand;
+    if (m->worker->dealt_among != m->count)
+        plan_deal(plan, network, m->index, m->count, hand);
+    m->worker->dealt_among = m->count;
+    m->pieces = (struct pieces){hand->pieces, hand->pieces + hand->n_pieces};
+    m->pass = stepper->workers[plan->shared ? 0 : m->index].pass;
+    if (hand->columns)
+        m->pass.layers[0] = m->worker->pass.layers[0];
     m->update =
         (struct update){&m->step, network->weights, stepper->state, stepper->state_stride, true};
-    size_t row_bytes = network->shape.n_dense * sizeof(float);
-    m->lookahead = (struct lookahead){
-        .base = (const char *)stepper->samples->dense,
-        .row_bytes = row_bytes,
-        .lines_per_tile = divide_up(plan->chunk_rows * divide_up(row_bytes, CACHE_LINE),
-                                    size_max(plan->tiles, 1))};
-    m->share =
-        (struct pass_share){.network = network,
-                            .samples = stepper->samples,
-                            .pass = plan->shared ? &stepper->workers[0].pass : &m->worker->pass,
-                            .lookahead = row_bytes ? &m->lookahead : NULL,
-                            .trains = true,
-                            .bf16 = stepper->bf16,
-                            .few_rows = plan->few_rows,
-                            .scratch = m->worker->scratch,
-                            .dropout = (float)stepper->config->dropout};
+    m->lookahead = aim_lookahead(m, hand);
+    m->share = (struct pass_share){.network = network,
+                                   .samples = stepper->samples,
+                                   .pass = &m->pass,
+                                   .first_column = hand->first_column,
+                                   .columns = hand->columns,
+                                   .lookahead = m->lookahead.row_bytes ? &m->lookahead : NULL,
+                                   .trains = true,
+                                   .bf16 = stepper->bf16,
+                                   .few_rows = plan->few_rows,
+                                   .scratch = m->worker->scratch,
+                                   .dropout = (float)stepper->config->dropout};
     m->single = (struct single){.samples = stepper->samples,
                                 .loss = (enum loss)network->shape.loss,
                                 .weights = network->weights,
@@ -324,8 +385,13 @@ static void run_member(void *context, unsigned index, unsigned count)
     equip_member(&m);
     uint64_t mode = float_mode_flush();
     size_t rounds = 0;
-    for (; rounds < limits.rounds && m.at.row < rows && m.at.step < last_step; rounds++)
-        take_round(&m, limits.final_step);
+    while (rounds < limits.rounds && m.at.row < rows && m.at.step < last_step) {
+        size_t most = size_min(limits.rounds - rounds, last_step - m.at.step);
+        size_t taken = m.stepper->row_steps ? take_row_steps(&m, most, limits.final_step) : 0;
+        if (!taken)
+            take_round(&m, limits.final_step);
+        rounds += size_max(taken, 1);
+    }
     float_mode_restore(mode);
     if (index == 0) {
         run->end = m.at;
@@ -337,6 +403,7 @@ static void worker_free(struct worker *worker)
 {
     order_free(&worker->order);
     pass_free(&worker->pass);
+    free(worker->hand.pieces);
     free(worker->scratch);
 }
 
@@ -350,12 +417,12 @@ static bool add_worker(struct stepper *stepper)
         widest = size_max(widest, network->layers[l].inputs);
     worker->scratch = array_alloc_zeroed(
         product_scratch(network->kernels, plan->chunk_rows, widest), sizeof(float));
-    bool needs_pass = !plan->single && (!plan->shared || stepper->n_workers == 0);
-    size_t span = (2 * plan->groups + 1) * plan->chunk_rows + SINGLE_ROWS_AHEAD;
-    if (worker->scratch &&
+    worker->hand.pieces = array_alloc(plan->n_pieces, sizeof *plan->pieces);
+    size_t span = (2 * plan->groups + 1) * plan->chunk_rows + ROW_STEPS + SINGLE_ROWS_AHEAD;
+    if (worker->scratch && worker->hand.pieces &&
         order_init(&worker->order, network->kernels, stepper->samples->rows, stepper->shuffled,
                    stepper->config->seed, span) &&
-        (!needs_pass || pass_init(&worker->pass, network, plan->chunk_rows, true))) {
+        (plan->single || pass_init(&worker->pass, network, plan->chunk_rows, true))) {
         stepper->n_workers++;
         return true;
     }
@@ -424,6 +491,8 @@ enum error_code stepper_create(struct network *network, const struct samples *sa
                              optimizer_rests_on_zero(&config->optimizer));
     made->bf16 = config->precision == PRECISION_BF16 && kernels_have_bf16(network->kernels) &&
                  !made->plan.few_rows;
+    made->row_steps = made->plan.single && made->plan.max_threads == 1 && batch_rows == 1 &&
+                      !samples->n_sparse && config->clip_norm == 0;
     if (!planned || !allocate(made)) {
         stepper_free(made);
         return error_no_memory(err);

@@ -38,7 +38,8 @@ INLINE void activate_rows(struct activate job, enum activation activation, bool 
     const int32_t drop_below = (int32_t)((double)job.dropout * INT32_MAX);
     const vec kept = vec_splat(1 / (1 - job.dropout));
     for (size_t r = 0; r < job.rows; r++) {
-        uint32_t row_key = drops ? (uint32_t)random_at(job.key, job.first_row + r) : 0;
+        uint32_t row_key =
+            drops ? (uint32_t)(random_at(job.key, job.first_row + r) + job.first_unit) : 0;
         ivec unit = vec_lane_numbers();
         for (size_t c = 0; c < job.units; c += LANES, unit += LANES) {
             size_t at = r * job.stride + c;

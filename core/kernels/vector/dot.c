@@ -34,10 +34,9 @@ INLINE void dot_panels(dot_sums sums, const struct dot_tile *tile, size_t column
             UNROLLED
             for (size_t i = 0; i < DOT_ROWS; i++) {
                 vec from_x = vec_load(x_at + x_rows[i] + at);
-                VEC_IN_REGISTER(from_x);
                 UNROLLED
                 for (size_t j = 0; j < columns; j++)
-                    sums[j][i] = vec_fma(from_x, from_y[j], sums[j][i]);
+                    sums[j][i] = vec_add_product(sums[j][i], from_x, from_y[j]);
             }
         }
     }
@@ -69,11 +68,11 @@ void KERNEL(dot_rows)(const struct matrix *x, const struct matrix *y, const floa
                       size_t stride, struct lookahead *lookahead)
 {
     struct dot_tile tile = {.x = x, .y = y};
-    for (; tile.x_first < x->rows; tile.x_first += DOT_ROWS) {
+    for (; tile.x_first < tile.x->rows; tile.x_first += DOT_ROWS) {
         size_t columns;
-        for (tile.y_first = 0; tile.y_first < y->rows; tile.y_first += columns) {
-            columns = next_share(y->rows - tile.y_first, DOT_COLUMNS);
-            lookahead_advance(lookahead);
+        for (tile.y_first = 0; tile.y_first < tile.y->rows; tile.y_first += columns) {
+            columns = next_share(tile.y->rows - tile.y_first, DOT_COLUMNS);
+            lookahead_advance(lookahead, DOT_ROWS * columns * x->width);
             UNROLLED
             for (size_t constant = 1; constant <= DOT_COLUMNS; constant++)
                 if (columns == constant)

@@ -16,6 +16,7 @@
     X(dot_rows)            \
     X(activate)            \
     X(score)               \
+    X(single_steps)        \
     X(single)              \
     X(gather)              \
     X(lookup_add)          \
@@ -47,22 +48,25 @@ INLINE size_t next_share(size_t left, size_t most)
     return left <= 2 * most ? (left + 1) / 2 : most;
 }
 
-INLINE void lookahead_advance(struct lookahead *ahead)
+/* Fetches the bytes that `multiply_adds` of work have paid for. */
+INLINE void lookahead_advance(struct lookahead *ahead, size_t multiply_adds)
 {
     if (!ahead)
         return;
-    for (size_t lines = ahead->lines_per_tile; lines && ahead->rows < ahead->rows_end;) {
-        const char *row = ahead->base + *ahead->rows * ahead->row_bytes;
-        size_t at = ahead->done;
-        for (; lines && at < ahead->row_bytes; lines--, at += CACHE_LINE)
+    size_t at = ahead->fetched;
+    size_t due = ahead->due + (multiply_adds * ahead->bytes_per_work >> LOOKAHEAD_WORK_BITS);
+    for (const size_t size = ahead->row_bytes; ahead->rows < ahead->rows_end; ahead->rows++) {
+        const char *row = ahead->base + *ahead->rows * ahead->stride_bytes;
+        for (size_t end = size_min(due, size); at < end; at += CACHE_LINE)
             __builtin_prefetch(row + at, 0, 2);
-        ahead->done = at;
-        if (at >= ahead->row_bytes) {
-            __builtin_prefetch(row + ahead->row_bytes - 1, 0, 2);
-            ahead->rows++;
-            ahead->done = 0;
-        }
+        if (due < size)
+            break;
+        __builtin_prefetch(row + size - 1, 0, 2);
+        due -= size;
+        at = 0;
     }
+    ahead->fetched = at;
+    ahead->due = due;
 }
 
 #endif

@@ -3,14 +3,14 @@
 
 enum { ROWS_AHEAD = 4 };
 
-void KERNEL(gather)(const struct samples *samples, const uint32_t *ids, size_t rows, float *out,
-                    size_t stride)
+void KERNEL(gather)(const struct matrix *from, const uint32_t *ids, float *out, size_t stride)
 {
-    const size_t width = samples->n_dense, whole = width / LANES * LANES;
+    const size_t rows = from->rows, width = from->width, from_stride = from->stride;
+    const size_t whole = width / LANES * LANES;
     const ivec tail = vec_first_lanes(width - whole);
-    const float *dense = samples->dense;
+    const float *dense = from->data;
     for (size_t r = 0; r < rows; r++, out += stride) {
-        const float *row = dense + ids[r] * width;
+        const float *row = dense + ids[r] * from_stride;
 #pragma GCC unroll 4
         for (size_t c = 0; c < whole; c += LANES)
             vec_store(out + c, vec_load(row + c));

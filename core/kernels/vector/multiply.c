@@ -1,7 +1,12 @@
 /* Matrix products, cut into strips that stay in cache while tiles run down them. */
 #include "core/kernels/vector/tile.h"
 
-enum { DEPTH_BLOCK = 256 };
+enum {
+    DEPTH_BLOCK = 256,
+    /* When `a` is read down its columns, each step of the sum also takes a cache line of it. */
+    TRANSPOSED_DEPTH_BLOCK = 128,
+    UPDATE_ROWS = 1536 / PANEL,
+};
 
 #if HAS_BF16
 /* Packs neighbouring rows into one. An odd last row is paired with zeros. */
@@ -30,15 +35,16 @@ static void pair_columns(const struct matrix *in, float *out, size_t stride)
 }
 
 /* Makes `a` bfloat16, with neighbours along the summed axis sharing a float's place. */
-static void pair_left(struct product *p, size_t depth, float *out)
+static void pair_left(struct strip *p, size_t depth, float *out)
 {
+    const size_t rows = p->rows;
     if (p->a_column == 1) {
         size_t stride = (divide_up(depth, 2 * (size_t)LANES) | 1) * LANES;
-        pair_columns(&(struct matrix){p->a, p->rows, depth, p->a_row}, out, stride);
+        pair_columns(&(struct matrix){p->a, rows, depth, p->a_row}, out, stride);
         p->a_row = stride;
     } else {
-        size_t stride = (divide_up(p->rows, LANES) | 1) * LANES;
-        pair_rows(&(struct matrix){p->a, depth, p->rows, p->a_column}, out, stride);
+        size_t stride = (divide_up(rows, LANES) | 1) * LANES;
+        pair_rows(&(struct matrix){p->a, depth, rows, p->a_column}, out, stride);
         p->a_column = stride;
     }
     p->a = out;
@@ -51,53 +57,89 @@ static size_t scratch_panel(size_t depth)
     return PANEL * round_up(depth, 2 * (size_t)MAX_LANES);
 }
 
-static void prepare_left(struct product *p, size_t depth)
+INLINE void start_strips(struct strip *strip, const struct product *p, size_t depth)
 {
+    strip->rows = p->rows;
+    strip->bf16 = p->bf16;
+    strip->lookahead = p->lookahead;
+    strip->a = p->a;
+    strip->a_row = p->a_row;
+    strip->a_column = p->a_column;
 #if HAS_BF16
     if (p->bf16)
-        pair_left(p, depth, p->scratch + 2 * scratch_panel(depth));
-#else
+        pair_left(strip, depth, p->scratch + 2 * scratch_panel(depth));
+#endif
     (void)depth;
-    p->bf16 = false;
-#endif
 }
 
-/* The columns of `whole` from `column` on, given their panel `b`. */
-static void multiply_panel(const struct product *whole, size_t column, struct matrix b)
+/* Runs the strip over `b` in blocks of rows that stay in the first cache. */
+INLINE void sum_over(struct strip *strip, struct matrix b, size_t block, enum ending ending)
 {
-    struct strip strip = {.product = *whole};
-    struct product *p = &strip.product;
-    p->b = b;
-    if (whole->ending != END_UPDATE) {
-        p->out += column;
-        p->bias = p->bias ? p->bias + column : NULL;
-        p->gate = p->gate ? p->gate + column : NULL;
-    }
-    /* The other endings have no place to keep unfinished sums. */
-    bool blocked = whole->ending != END_UPDATE && whole->ending != END_SCALE;
-    size_t left = b.rows;
+    const float *a = strip->a;
+    strip->b = b;
     do {
-        p->b.rows = blocked ? next_share(left, DEPTH_BLOCK) : left;
-        left -= p->b.rows;
-        p->ending = left ? END_STORE : whole->ending;
-        KERNEL(multiply_strip)(&strip);
-        p->a += p->b.rows * p->a_column;
-        p->b.data += p->b.rows * b.stride;
-        p->accumulate = true;
-    } while (left);
+        strip->b.rows = next_share(b.rows, block);
+        b.rows -= strip->b.rows;
+        strip->ending = b.rows ? END_STORE : ending;
+        KERNEL(multiply_strip)(strip);
+        strip->a += strip->b.rows * strip->a_column;
+        strip->b.data += strip->b.rows * b.stride;
+        strip->accumulate = true;
+    } while (b.rows);
+    strip->a = a;
 }
 
-void KERNEL(multiply)(const struct product *product)
+/* A few tiles' weights are contiguous in their panel, so their gradient stays in the first cache.
+ */
+static void update_panel(struct strip *strip, const struct product *p, size_t column,
+                         struct matrix b)
 {
-    struct product p = *product;
-    prepare_left(&p, p.b.rows);
-    for (size_t column = 0; column < p.b.width; column += PANEL) {
-        struct matrix b = matrix_panel(&p.b, column);
+    _Alignas(CACHE_LINE) float gradient[(UPDATE_ROWS + TILE_ROWS) * PANEL];
+    const float *a = strip->a;
+    strip->out = gradient;
+    strip->out_stride = b.width;
+    strip->bias = NULL;
+    for (size_t row = 0; row < p->rows; row += strip->rows) {
+        size_t left = p->rows - row;
+        strip->rows = left < UPDATE_ROWS + TILE_ROWS ? left : UPDATE_ROWS;
+        strip->a = a + row * strip->a_row;
+        strip->accumulate = false;
+        sum_over(strip, b, TRANSPOSED_DEPTH_BLOCK, END_STORE);
+        KERNEL(update)
+        (p->update, column * p->rows + row * b.width, gradient, strip->rows * b.width);
+    }
+    strip->a = a;
+}
+
+/* The product's columns from `column` on, given their panel `b`. */
+INLINE void multiply_panel(struct strip *strip, const struct product *p, size_t column,
+                           struct matrix b)
+{
+    if (p->ending == END_UPDATE) {
+        update_panel(strip, p, column, b);
+        return;
+    }
+    strip->out = p->out + (p->out_stride ? column : column * p->rows);
+    strip->out_stride = p->out_stride ? p->out_stride : b.width;
+    strip->bias = p->bias ? p->bias + column : NULL;
+    strip->gate = p->gate ? p->gate + column : NULL;
+    strip->accumulate = p->accumulate;
+    size_t block = p->a_row == 1 ? TRANSPOSED_DEPTH_BLOCK : DEPTH_BLOCK;
+    /* END_SCALE needs what `out` holds, so unfinished sums cannot be kept there. */
+    sum_over(strip, b, p->ending == END_SCALE ? b.rows : block, p->ending);
+}
+
+void KERNEL(multiply)(const struct product *p)
+{
+    struct strip strip;
+    start_strips(&strip, p, p->b.rows);
+    for (size_t column = 0; column < p->b.width; column += PANEL) {
+        struct matrix b = matrix_panel(&p->b, column);
 #if HAS_BF16
-        if (p.bf16)
-            b = pair_rows(&b, p.scratch, b.width);
+        if (p->bf16)
+            b = pair_rows(&b, p->scratch, b.width);
 #endif
-        multiply_panel(&p, column, b);
+        multiply_panel(&strip, p, column, b);
     }
 }
 
@@ -175,8 +217,8 @@ void KERNEL(multiply_transposed)(const struct product *product)
         multiply_few_rows(product);
         return;
     }
-    struct product p = *product;
-    prepare_left(&p, p.b.width);
-    for (size_t first = 0; first < p.b.rows; first += PANEL)
-        multiply_panel(&p, first, transposed_panel(&p, first));
+    struct strip strip;
+    start_strips(&strip, product, product->b.width);
+    for (size_t first = 0; first < product->b.rows; first += PANEL)
+        multiply_panel(&strip, product, first, transposed_panel(product, first));
 }

@@ -4,6 +4,7 @@
  */
 #include "core/kernels/vector/losses.h"
 #include "core/kernels/vector/sparse.h"
+#include "core/kernels/vector/update.h"
 
 enum { BLOCK = 8 };
 
@@ -89,26 +90,19 @@ INLINE vec column_gradient(const float *const *rows, const vec *slopes, size_t c
     return sum;
 }
 
-INLINE void store_or_add(float *to, vec value, bool add)
-{
-    if (add)
-        value += vec_load(to);
-    vec_store(to, value);
-}
-
 INLINE void dense_gradient(const struct single *job, const float *const *rows, const vec *slopes,
-                           size_t count, bool accumulate)
+                           size_t count)
 {
     const size_t width = job->samples->n_dense;
     float *gradient = job->gradient;
     size_t c = 0;
     for (; c + LANES <= width; c += LANES) {
         vec sum = column_gradient(rows, slopes, count, c);
-        store_or_add(gradient + c, sum, accumulate);
+        vec_store(gradient + c, vec_load(gradient + c) + sum);
     }
     if (c < width) {
         vec sum = vec_keep(vec_first_lanes(width - c), column_gradient(rows, slopes, count, c));
-        store_or_add(gradient + c, sum, accumulate);
+        vec_store(gradient + c, vec_load(gradient + c) + sum);
     }
 }
 
@@ -130,8 +124,7 @@ struct totals {
     })
 
 /* `count` is 1, 4 or BLOCK. */
-INLINE void take_rows(const struct single *job, size_t first, size_t count, bool accumulate,
-                      struct totals *totals)
+INLINE void take_rows(const struct single *job, size_t first, size_t count, struct totals *totals)
 {
     const struct samples *samples = job->samples;
     size_t ids[BLOCK];
@@ -165,43 +158,71 @@ INLINE void take_rows(const struct single *job, size_t first, size_t count, bool
             if (at + lane < count)
                 slopes[at + lane] = vec_splat(slope[lane]);
     }
-    dense_gradient(job, rows, slopes, count, accumulate);
+    dense_gradient(job, rows, slopes, count);
     if (samples->n_sparse)
         UNROLLED
     for (size_t r = 0; r < count; r++)
         sparse_gradient(job, ids[r], slopes[r][0]);
 }
 
-static void store_bias(const struct single *job, float slope)
-{
-    float *bias = job->gradient + job->bias_at;
-    vec_store(bias, (vec){job->accumulate ? *bias + slope : slope});
-}
-
-static __attribute__((noinline)) float take_many(const struct single *single)
+float KERNEL(single)(const struct single *single)
 {
     const struct single job = *single;
     struct totals totals = {{0}, {0}};
-    if (!job.accumulate)
-        memset(job.gradient, 0, job.bias_at * sizeof(float));
+    for (size_t c = 0; !job.accumulate && c <= job.bias_at; c += LANES)
+        vec_store(job.gradient + c, (vec){0});
     size_t r = 0;
     for (; r + BLOCK <= job.rows; r += BLOCK)
-        take_rows(&job, r, BLOCK, true, &totals);
+        take_rows(&job, r, BLOCK, &totals);
     for (; r + 4 <= job.rows; r += 4)
-        take_rows(&job, r, 4, true, &totals);
+        take_rows(&job, r, 4, &totals);
     for (; r < job.rows; r++)
-        take_rows(&job, r, 1, true, &totals);
-    store_bias(&job, vec_sum(totals.bias));
+        take_rows(&job, r, 1, &totals);
+    float *bias = job.gradient + job.bias_at;
+    vec_store(bias, vec_load(bias) + (vec){vec_sum(totals.bias)});
     return vec_sum(totals.loss);
 }
 
-float KERNEL(single)(const struct single *single)
+/* Each step waits for the last, so the gradient goes from the registers straight to the rule. */
+INLINE void step_rows(enum rule rule, const struct single *job, struct update update, float *losses)
 {
-    if (single->rows != 1 || single->accumulate)
-        return take_many(single);
-    /* Each step of stochastic descent waits for the last, so every instruction here counts. */
-    struct totals totals = {{0}, {0}};
-    take_rows(single, 0, 1, false, &totals);
-    store_bias(single, totals.bias[0]);
-    return totals.loss[0];
+    const struct samples *samples = job->samples;
+    const size_t width = samples->n_dense, whole = width / LANES * LANES;
+    const ivec tail = vec_first_lanes(width - whole), first = vec_first_lanes(1);
+    for (size_t r = 0; r < job->rows; r++, update.step++) {
+        prefetch_row(job, r);
+        const size_t id = row_at(job, r);
+        const float *row = samples->dense + id * width;
+        const float weight = samples->weight ? samples->weight[id] : 1;
+        float output;
+        dense_outputs(job, &row, 1, &output);
+        vec slope;
+        vec loss = loss_of(job->loss, vec_splat(output + job->weights[job->bias_at]),
+                           vec_splat(samples->target[id]), &slope);
+        losses[r] = loss[0] * weight;
+        slope *= weight;
+
+        struct updater updater;
+        update.decays = true;
+        updater_init(&updater, &update, 0);
+#pragma GCC unroll 2
+        for (size_t c = 0; c < whole; c += LANES)
+            update_vector(rule, &updater, c, slope * vec_load(row + c));
+        if (whole < width)
+            update_vector(rule, &updater, whole, slope * vec_keep(tail, vec_load(row + whole)));
+        update.decays = false;
+        updater_init(&updater, &update, 0);
+        update_vector(rule, &updater, job->bias_at, vec_keep(first, slope));
+    }
+}
+
+void KERNEL(single_steps)(const struct single *single, const struct update *update, float *losses)
+{
+    const struct samples samples = *single->samples;
+    struct single job = *single;
+    job.samples = &samples;
+#define STEP_BY_RULE(name, states)         \
+    if (update->step->rule == RULE_##name) \
+        step_rows(RULE_##name, &job, *update, losses);
+    UPDATE_RULES(STEP_BY_RULE)
 }

@@ -14,57 +14,78 @@ struct tile_shape {
 
 typedef vec tile_sums[TILE_ROWS][TILE_VECTORS];
 
-INLINE void tile_start(tile_sums sums, const struct product *p, size_t at, struct tile_shape shape)
+INLINE vec tile_step(vec sum, vec down, vec across, bool bf16)
 {
-    if (p->accumulate) {
+#if HAS_BF16
+    if (bf16)
+        return vec_add_bf16_products(sum, down, across);
+#endif
+    (void)bf16;
+    return vec_add_product(sum, down, across);
+}
+
+/* Where a tile has got to along the summed axis. */
+struct tile_place {
+    const float *a, *b;
+    size_t a_row, a_column, b_row;
+};
+
+INLINE struct tile_place tile_place(const struct strip *s, size_t row)
+{
+    return (struct tile_place){s->a + row * s->a_row, s->b.data, s->a_row, s->a_column,
+                               s->b.stride};
+}
+
+INLINE void tile_advance(tile_sums sums, struct tile_place *at, struct tile_shape shape)
+{
+    vec across[TILE_VECTORS];
+    UNROLLED
+    for (size_t v = 0; v < shape.vectors; v++)
+        across[v] = vec_load(at->b + v * LANES);
+    EACH_SUM (shape, r, v)
+        sums[r][v] = tile_step(sums[r][v], vec_splat(at->a[r * at->a_row]), across[v], shape.bf16);
+    at->a += at->a_column;
+    at->b += at->b_row;
+}
+
+INLINE void tile_multiply(tile_sums sums, struct tile_place *at, size_t depth,
+                          struct tile_shape shape)
+{
+    for (; depth >= 2; depth -= 2) {
+        tile_advance(sums, at, shape);
+        tile_advance(sums, at, shape);
+    }
+    if (depth)
+        tile_advance(sums, at, shape);
+}
+
+INLINE void tile_start(tile_sums sums, const struct strip *s, size_t at, struct tile_shape shape)
+{
+    if (s->accumulate) {
+        const float *out = s->out + at;
         EACH_SUM (shape, r, v)
-            sums[r][v] = vec_load(p->out + at + r * p->out_stride + v * LANES);
-    } else if (p->bias) {
+            sums[r][v] = vec_load(out + r * s->out_stride + v * LANES);
+    } else if (s->bias) {
         EACH_SUM (shape, r, v)
-            sums[r][v] = vec_load(p->bias + v * LANES);
+            sums[r][v] = vec_load(s->bias + v * LANES);
     } else {
         EACH_SUM (shape, r, v)
             sums[r][v] = (vec){0};
     }
 }
 
-INLINE void tile_multiply(tile_sums sums, const struct product *p, size_t row,
-                          struct tile_shape shape)
+INLINE void tile_end(tile_sums sums, const struct strip *s, size_t at, struct tile_shape shape)
 {
-    const size_t a_row = p->a_row, a_column = p->a_column, b_row = p->b.stride;
-    const float *a = p->a + row * a_row;
-    const float *b = p->b.data;
-#pragma GCC unroll 2
-    for (size_t left = p->b.rows; left; left--, a += a_column, b += b_row) {
-        vec across[TILE_VECTORS];
-        UNROLLED
-        for (size_t v = 0; v < shape.vectors; v++)
-            across[v] = vec_load(b + v * LANES);
-        EACH_SUM (shape, r, v) {
-            vec down = vec_splat(a[r * a_row]);
-#if HAS_BF16
-            if (shape.bf16) {
-                sums[r][v] = vec_fma_bf16(down, across[v], sums[r][v]);
-                continue;
-            }
-#endif
-            sums[r][v] = vec_fma(down, across[v], sums[r][v]);
-        }
-    }
-}
-
-INLINE void tile_end(tile_sums sums, const struct product *p, size_t at, struct tile_shape shape)
-{
-    float *out = p->out + at;
-    const size_t stride = p->out_stride;
-    if (p->ending == END_RELU) {
+    float *out = s->out + at;
+    const size_t stride = s->out_stride;
+    if (s->ending == END_RELU) {
         EACH_SUM (shape, r, v)
             sums[r][v] = vec_max((vec){0}, sums[r][v]);
-    } else if (p->ending == END_GATE) {
-        const float *gate = p->gate + at;
+    } else if (s->ending == END_GATE) {
+        const float *gate = s->gate + at;
         EACH_SUM (shape, r, v)
             sums[r][v] = vec_keep(vec_load(gate + r * stride + v * LANES) > 0.0F, sums[r][v]);
-    } else if (p->ending == END_SCALE) {
+    } else if (s->ending == END_SCALE) {
         EACH_SUM (shape, r, v)
             sums[r][v] *= vec_load(out + r * stride + v * LANES);
     }
@@ -72,29 +93,20 @@ INLINE void tile_end(tile_sums sums, const struct product *p, size_t at, struct 
         vec_store(out + r * stride + v * LANES, sums[r][v]);
 }
 
-/* A tile's weights are contiguous in their panel, so its gradient never leaves the first cache. */
-INLINE void tile_update(tile_sums sums, const struct product *p, size_t row,
-                        struct tile_shape shape)
+/* Tiles of one shape, from `row` to before `end`. */
+INLINE void run_tiles(const struct strip *s, size_t row, size_t end, struct tile_shape shape)
 {
-    _Alignas(CACHE_LINE) float gradient[TILE_ROWS * PANEL];
-    const size_t width = shape.vectors * LANES;
-    EACH_SUM (shape, r, v)
-        vec_store(gradient + r * width + v * LANES, sums[r][v]);
-    KERNEL(update)(p->update, row * width, gradient, shape.rows * width);
+    for (; row < end; row += shape.rows) {
+        lookahead_advance(s->lookahead, shape.rows * shape.vectors * LANES * s->b.rows);
+        tile_sums sums;
+        struct tile_place place = tile_place(s, row);
+        tile_start(sums, s, row * s->out_stride, shape);
+        tile_multiply(sums, &place, s->b.rows, shape);
+        tile_end(sums, s, row * s->out_stride, shape);
+    }
 }
 
-INLINE void tile(const struct product *p, size_t row, struct tile_shape shape)
-{
-    tile_sums sums;
-    tile_start(sums, p, row * p->out_stride, shape);
-    tile_multiply(sums, p, row, shape);
-    if (p->ending == END_UPDATE)
-        tile_update(sums, p, row, shape);
-    else
-        tile_end(sums, p, row * p->out_stride, shape);
-}
-
-typedef void tile_function(const struct product *p, size_t row);
+typedef void tile_function(const struct strip *s, size_t row, size_t end);
 
 #define EACH_HEIGHT(X, v, bf16) \
     X(1, v, bf16) X(2, v, bf16) X(3, v, bf16) X(4, v, bf16) X(5, v, bf16) X(6, v, bf16)
@@ -110,10 +122,10 @@ typedef void tile_function(const struct product *p, size_t row);
 #define EACH_TILE(X) EACH_SIZE(X, 0)
 #endif
 
-#define DEFINE_TILE(r, v, bf16)                                              \
-    static void tile_##r##_##v##_##bf16(const struct product *p, size_t row) \
-    {                                                                        \
-        tile(p, row, (struct tile_shape){r, v, bf16});                       \
+#define DEFINE_TILE(r, v, bf16)                                                        \
+    static void tile_##r##_##v##_##bf16(const struct strip *s, size_t row, size_t end) \
+    {                                                                                  \
+        run_tiles(s, row, end, (struct tile_shape){r, v, bf16});                       \
     }
 EACH_TILE(DEFINE_TILE)
 
@@ -122,11 +134,16 @@ static tile_function *const tiles[2][TILE_VECTORS][TILE_ROWS] = {EACH_TILE(LIST_
 
 void KERNEL(multiply_strip)(const struct strip *strip)
 {
-    const struct product *p = &strip->product;
-    tile_function *const *by_height = tiles[p->bf16][p->b.width / LANES - 1];
-    for (size_t row = 0, height; row < p->rows; row += height) {
-        height = next_share(p->rows - row, TILE_ROWS);
-        lookahead_advance(p->lookahead);
-        by_height[height - 1](p, row);
+    tile_function *const *by_height = tiles[HAS_BF16 && strip->bf16][strip->b.width / LANES - 1];
+    /* Short tiles wait on their sums' latency, so the last two share what is left over. */
+    const size_t rows = strip->rows, odd = rows % TILE_ROWS;
+    size_t row = odd && rows > TILE_ROWS ? rows - odd - TILE_ROWS : rows - odd;
+    if (row)
+        by_height[TILE_ROWS - 1](strip, 0, row);
+    while (row < rows) {
+        size_t height = next_share(rows - row, TILE_ROWS);
+        size_t end = 2 * height == rows - row ? rows : row + height;
+        by_height[height - 1](strip, row, end);
+        row = end;
     }
 }

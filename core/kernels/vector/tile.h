@@ -4,11 +4,17 @@
 
 #include "core/kernels/vector/entries.h"
 
-/* A product whose `b` is at most one panel wide and is stored row by row. */
+/* A product whose `b` is one panel, stored row by row. The fields are those of a product. */
 struct strip {
-    struct product product;
-    const float *next_b; /* what the following strip will read, to be fetched meanwhile */
-    size_t next_b_size;
+    const float *a;
+    size_t rows, a_row, a_column;
+    struct matrix b;
+    float *out;
+    size_t out_stride;
+    const float *bias, *gate;
+    enum ending ending;
+    bool accumulate, bf16;
+    struct lookahead *lookahead;
 };
 
 void KERNEL(multiply_strip)(const struct strip *strip);

@@ -59,11 +59,16 @@ typedef VECTOR_OF(float, 8) octet;
 #define NATIVE(x86, arm) arm
 #endif
 
-/* Stops the compiler from loading a vector again for each use, which x86 makes look free. */
-#if defined(NATIVE) && defined(__x86_64__)
-#define VEC_IN_REGISTER(value) __asm__("" : "+v"(value))
+/*
+ * Has `value` in a register at this very point. Left alone, GCC hoists a tile's loads above its
+ * multiply-adds, runs out of registers and spills the sums.
+ */
+#if !defined(NATIVE)
+#define VEC_PIN(value) (void)(value)
+#elif defined(__x86_64__)
+#define VEC_PIN(value) __asm__ volatile("" : "+v"(value))
 #else
-#define VEC_IN_REGISTER(value) (void)(value)
+#define VEC_PIN(value) __asm__ volatile("" : "+w"(value))
 #endif
 
 INLINE vec vec_load(const float *from)
@@ -129,6 +134,19 @@ INLINE vec vec_fma(vec a, vec b, vec c)
 #else
     return a * b + c;
 #endif
+}
+
+/* A tile's step: `sum` plus a * b, in the order written. */
+INLINE vec vec_add_product(vec sum, vec a, vec b)
+{
+#if defined(NATIVE) && defined(__FMA__)
+    /* Spelled out, or GCC sums into a factor's register and then copies the sum back. */
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+    sum = vec_fma(a, b, sum);
+    VEC_PIN(sum);
+#endif
+    return sum;
 }
 
 /* In these two a NaN in `value` comes through, so that divergence is never hidden. */
@@ -260,15 +278,17 @@ INLINE vec vec_zip_bf16(vec even, vec odd)
     return (vec)MIX(both, both, ZIP_FOUR);
 }
 
-/* c plus the products of each lane's two values in `a` and `b`. */
-INLINE vec vec_fma_bf16(vec a, vec b, vec c)
+/* `sum` plus the products of each lane's two values in `a` and `b`. */
+INLINE vec vec_add_bf16_products(vec sum, vec a, vec b)
 {
 #ifdef __AVX512BF16__
-    return _mm512_dpbf16_ps(c, (__m512bh)a, (__m512bh)b);
+    sum = _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
 #else
-    c += (vec)((uvec)a & 0xffff0000U) * (vec)((uvec)b & 0xffff0000U);
-    return c + (vec)((uvec)a << 16) * (vec)((uvec)b << 16);
+    sum += (vec)((uvec)a & 0xffff0000U) * (vec)((uvec)b & 0xffff0000U);
+    sum += (vec)((uvec)a << 16) * (vec)((uvec)b << 16);
 #endif
+    VEC_PIN(sum);
+    return sum;
 }
 #endif
 
