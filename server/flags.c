@@ -1,0 +1,279 @@
+#include "server/flags.h"
+
+#include "server/cores.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_THREADS = 512 };
+
+/* Reads the digits at the start of `text`. Returns what follows them, or NULL. */
+static const char *read_whole(const char *text, uint64_t most, uint64_t *value)
+{
+    if (!isdigit((unsigned char)text[0]))
+        return NULL;
+    char *end;
+    *value = strtoull(text, &end, 10);
+    return *value <= most ? end : NULL;
+}
+
+static bool copy_text(char *out, size_t size, const char *text, size_t length)
+{
+    if (length == 0 || length >= size)
+        return false;
+    memcpy(out, text, length);
+    out[length] = '\0';
+    return true;
+}
+
+static bool set_listen(struct flags *flags, const char *value)
+{
+    const char *colon = strrchr(value, ':');
+    uint64_t port;
+    const char *end = colon ? read_whole(colon + 1, UINT16_MAX, &port) : NULL;
+    if (!end || *end)
+        return false;
+    flags->port = (uint16_t)port;
+    size_t length = (size_t)(colon - value);
+    if (length > 2 && value[0] == '[' && colon[-1] == ']')
+        return copy_text(flags->host, sizeof flags->host, value + 1, length - 2);
+    return !memchr(value, ':', length) && copy_text(flags->host, sizeof flags->host, value, length);
+}
+
+static bool set_data_dir(struct flags *flags, const char *value)
+{
+    /* Half of a path is left for the names of the files inside. */
+    return copy_text(flags->data_dir, sizeof flags->data_dir / 2, value, strlen(value));
+}
+
+static bool set_threads(struct flags *flags, const char *value)
+{
+    uint64_t threads;
+    const char *end = read_whole(value, MAX_THREADS, &threads);
+    if (!end || *end || threads == 0)
+        return false;
+    flags->threads = (unsigned)threads;
+    return true;
+}
+
+static bool set_max_upload(struct flags *flags, const char *value)
+{
+    static const char units[] = "KMGT";
+    uint64_t size;
+    const char *end = read_whole(value, INT64_MAX, &size);
+    if (!end || size == 0)
+        return false;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+    end += unit != NULL;
+    if (*end && strcasecmp(end, "B") != 0 && !(unit && strcasecmp(end, "iB") == 0))
+        return false;
+    flags->max_upload = size << shift;
+    return size <= (uint64_t)INT64_MAX >> shift;
+}
+
+static bool set_token(struct flags *flags, const char *value)
+{
+    flags->token = value;
+    return *value;
+}
+
+static bool set_token_file(struct flags *flags, const char *value)
+{
+    flags->token_file = value;
+    return *value;
+}
+
+/* Browsers send a scheme, a host and perhaps a port, so anything else could never match. */
+static bool add_origin(struct flags *flags, const char *text, size_t length)
+{
+    if (flags->n_cors_origins == MAX_CORS_ORIGINS)
+        return false;
+    char *origin = flags->cors_origins[flags->n_cors_origins++];
+    if (!copy_text(origin, MAX_ORIGIN_SIZE, text, length - (text[length - 1] == '/')))
+        return false;
+    const char *separator = strstr(origin, "://");
+    return separator && separator != origin && separator[3] && !strpbrk(separator + 3, "/*?#@");
+}
+
+static bool add_origins(struct flags *flags, const char *value)
+{
+    static const char separators[] = ", ";
+    size_t before = flags->n_cors_origins;
+    while (*(value += strspn(value, separators))) {
+        size_t length = strcspn(value, separators);
+        if (!add_origin(flags, value, length))
+            return false;
+        value += length;
+    }
+    return flags->n_cors_origins > before;
+}
+
+static const struct flag {
+    const char *name, *variable, *value_name;
+    const char *fallback; /* applied like a given value; NULL if there is none or it is computed */
+    const char *summary, *expected;
+    bool (*set)(struct flags *flags, const char *value);
+} table[] = {
+    {.name = "--listen",
+     .variable = "DESCENTD_LISTEN",
+     .value_name = "HOST:PORT",
+     .fallback = "127.0.0.1:8080",
+     .summary = "Where to listen. Port 0 picks a free one.",
+     .expected = "HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080",
+     .set = set_listen},
+    {.name = "--data-dir",
+     .variable = "DESCENTD_DATA_DIR",
+     .value_name = "DIR",
+     .summary = "Holds all state. Default: $XDG_DATA_HOME/descentd",
+     .expected = "the path of a directory",
+     .set = set_data_dir},
+    {.name = "--threads",
+     .variable = "DESCENTD_THREADS",
+     .value_name = "N",
+     .summary = "Cores for training, all jobs together. Default: all that are allowed",
+     .expected = "a whole number from 1 to 512",
+     .set = set_threads},
+    {.name = "--max-upload",
+     .variable = "DESCENTD_MAX_UPLOAD",
+     .value_name = "SIZE",
+     .fallback = "16G",
+     .summary = "The largest table, counted after decompression.",
+     .expected = "a whole number of bytes, or of K, M, G or T, such as 500M",
+     .set = set_max_upload},
+    {.name = "--token",
+     .variable = "DESCENTD_TOKEN",
+     .value_name = "TOKEN",
+     .summary = "The bearer token that requests need. Beyond loopback, one is made by default.",
+     .expected = "a token",
+     .set = set_token},
+    {.name = "--token-file",
+     .variable = "DESCENTD_TOKEN_FILE",
+     .value_name = "FILE",
+     .summary = "Reads the token from a file, which keeps it out of the process list.",
+     .expected = "the path of a file",
+     .set = set_token_file},
+    {.name = "--cors-origin",
+     .variable = "DESCENTD_CORS_ORIGIN",
+     .value_name = "ORIGIN",
+     .summary = "Lets the pages of this origin call the daemon. Repeatable.",
+     .expected = "an origin with no path or wildcard, such as https://example.com (32 at most)",
+     .set = add_origins},
+};
+
+static const struct {
+    const char *word;
+    enum command command;
+} commands[] = {
+    {"token", COMMAND_TOKEN},
+    {"--help", COMMAND_HELP},
+    {"-h", COMMAND_HELP},
+    {"--version", COMMAND_VERSION},
+};
+
+static enum error_code apply(struct flags *flags, const struct flag *flag, const char *source,
+                             const char *value, struct error *err)
+{
+    if (flag->set(flags, value))
+        return ERR_NONE;
+    return error_set(err, ERR_INVALID, source, "%s: expected %s, got \"%.200s\"", source,
+                     flag->expected, value);
+}
+
+/* Takes one command or flag from `*arguments`, and marks the flag in `given`. */
+static enum error_code take_argument(struct flags *flags, char *const **arguments, bool *given,
+                                     struct error *err)
+{
+    const char *argument = *(*arguments)++;
+    size_t length = strcspn(argument, "=");
+    char name[64];
+    text_format(name, sizeof name, "%.*s", (int)size_min(length, sizeof name), argument);
+    struct nearest nearest = {.typed = name};
+
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (strcmp(argument, commands[i].word) == 0) {
+            flags->command = commands[i].command;
+            return ERR_NONE;
+        }
+        nearest_offer(&nearest, commands[i].word);
+    }
+    for (size_t i = 0; i < COUNT(table); i++) {
+        nearest_offer(&nearest, table[i].name);
+        if (strcmp(name, table[i].name) != 0)
+            continue;
+        given[i] = true;
+        if (argument[length] == '=')
+            return apply(flags, &table[i], name, argument + length + 1, err);
+        /* An unset shell variable must not turn the next flag into this one's value. */
+        if (!**arguments || strncmp(**arguments, "--", 2) == 0)
+            return error_set(err, ERR_MISSING_FIELD, name, "%s needs %s", name, table[i].expected);
+        return apply(flags, &table[i], name, *(*arguments)++, err);
+    }
+    return error_set(err, ERR_UNKNOWN_FIELD, name,
+                     "unknown argument \"%s\"; did you mean \"%s\"? --help lists them", name,
+                     nearest.best);
+}
+
+static enum error_code apply_variable(struct flags *flags, const struct flag *flag,
+                                      struct error *err)
+{
+    const char *value = getenv(flag->variable);
+    if (!value || !*value)
+        value = flag->fallback;
+    return value ? apply(flags, flag, flag->variable, value, err) : ERR_NONE;
+}
+
+static enum error_code default_data_dir(struct flags *flags, struct error *err)
+{
+    const char *base = getenv("XDG_DATA_HOME");
+    const char *below = "";
+    if (!base || base[0] != '/') {
+        base = getenv("HOME");
+        below = "/.local/share";
+    }
+    char path[PATH_MAX];
+    if (base && *base && snprintf(path, sizeof path, "%s%s/descentd", base, below) > 0 &&
+        set_data_dir(flags, path))
+        return ERR_NONE;
+    return error_set(err, ERR_MISSING_FIELD, "--data-dir",
+                     "neither XDG_DATA_HOME nor HOME names a directory; give --data-dir");
+}
+
+enum error_code flags_parse(struct flags *flags, char *const *arguments, struct error *err)
+{
+    *flags = (struct flags){.command = COMMAND_SERVE};
+    bool given[COUNT(table)] = {false};
+    while (*arguments) {
+        if (take_argument(flags, &arguments, given, err))
+            return err->code;
+        if (flags->command == COMMAND_HELP || flags->command == COMMAND_VERSION)
+            return ERR_NONE;
+    }
+
+    bool token_given = flags->token || flags->token_file;
+    for (size_t i = 0; i < COUNT(table); i++) {
+        bool names_token = table[i].set == set_token || table[i].set == set_token_file;
+        if (!(names_token ? token_given : given[i]) && apply_variable(flags, &table[i], err))
+            return err->code;
+    }
+    if (flags->token && flags->token_file)
+        return error_set(err, ERR_INVALID, "--token", "give a token or a token file, not both");
+    if (!flags->threads)
+        flags->threads = (unsigned)size_min(cores_allowed(), MAX_THREADS);
+    return flags->data_dir[0] ? ERR_NONE : default_data_dir(flags, err);
+}
+
+void flags_print_help(FILE *out)
+{
+    (void)fputs("Usage: descentd [FLAG]...        train and serve models over HTTP\n"
+                "       descentd token [FLAG]...  print the token\n"
+                "       descentd --help | --version\n\n"
+                "Flags, and the variables that stand in for them:\n",
+                out);
+    for (const struct flag *flag = table; flag < table + COUNT(table); flag++)
+        (void)fprintf(out, "  %s %s  (%s)\n      %s%s%s\n", flag->name, flag->value_name,
+                      flag->variable, flag->summary, flag->fallback ? " Default: " : "",
+                      flag->fallback ? flag->fallback : "");
+}

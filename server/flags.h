@@ -1,0 +1,30 @@
+/* The command line. Each flag is also a variable, which the flag overrides. */
+#ifndef DESCENTD_FLAGS_H
+#define DESCENTD_FLAGS_H
+
+#include "core/descent.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+enum command { COMMAND_SERVE, COMMAND_TOKEN, COMMAND_HELP, COMMAND_VERSION };
+
+enum { MAX_CORS_ORIGINS = 32, MAX_ORIGIN_SIZE = 280 };
+
+struct flags {
+    enum command command;
+    char host[256]; /* an IPv6 address without its brackets */
+    uint16_t port;
+    char data_dir[PATH_MAX];
+    unsigned threads;
+    uint64_t max_upload;
+    const char *token, *token_file; /* borrowed; at most one is set */
+    char cors_origins[MAX_CORS_ORIGINS][MAX_ORIGIN_SIZE];
+    size_t n_cors_origins;
+};
+
+/* `arguments` follow the program's name and end with NULL. */
+enum error_code flags_parse(struct flags *flags, char *const *arguments, struct error *err);
+void flags_print_help(FILE *out);
+
+#endif
