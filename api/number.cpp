@@ -6,11 +6,16 @@
 
 template <typename Real> static size_t format_real(char *out, Real value)
 {
-    /* Left alone, a million would be 1e+06, which JSON readers take for a fraction. */
-    const Real exact_below = 2 / std::numeric_limits<Real>::epsilon();
+    /*
+     * JSON readers tell integers by their spelling. Left alone, a million would be 1e+06, and 2^70
+     * a row of digits that overflows.
+     */
     char *end = out + NUMBER_SIZE - 1;
-    if (std::fabs(value) < exact_below && static_cast<Real>(static_cast<int64_t>(value)) == value)
-        return std::to_chars(out, end, static_cast<int64_t>(value)).ptr - out;
+    if (!(std::fabs(value) < 2 / std::numeric_limits<Real>::epsilon()))
+        return std::to_chars(out, end, value, std::chars_format::scientific).ptr - out;
+    const auto whole = static_cast<int64_t>(value);
+    if (static_cast<Real>(whole) == value)
+        return std::to_chars(out, end, whole).ptr - out;
     return std::to_chars(out, end, value).ptr - out;
 }
 

@@ -1,4 +1,4 @@
-/* Numbers as the shortest text that reads back the same. Whole numbers have no exponent. */
+/* Numbers as the shortest text that reads back the same. Exact integers have no exponent. */
 #ifndef DESCENT_API_NUMBER_H
 #define DESCENT_API_NUMBER_H
 

@@ -1,0 +1,144 @@
+#include "tests/support/daemon.h"
+
+#include "tests/support/expect.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_ARGUMENTS = 32, PATIENCE_SECONDS = 120, WALK_DEPTH = 8 };
+
+static pid_t pid;
+static char *scratch;
+static char address[64];
+static size_t files_seen;
+
+static const char *log_path(void)
+{
+    return format("%s/log", scratch);
+}
+
+const char *daemon_address(void)
+{
+    return address;
+}
+
+const char *daemon_directory(void)
+{
+    return format("%s/data", scratch);
+}
+
+const char *daemon_log(void)
+{
+    return file_text(log_path());
+}
+
+static void become_daemon(const char **arguments, int output)
+{
+    /* A test that crashes must not leave its daemon behind. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(output, STDOUT_FILENO);
+    dup2(open(log_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+    execv(arguments[0], (char **)arguments);
+    perror(arguments[0]);
+    _exit(EXIT_FAILURE);
+}
+
+void daemon_start(const char *const *flags)
+{
+    assert_int_equal(pid, 0);
+    const char *temporary = getenv("TMPDIR");
+    if (!scratch)
+        scratch = mkdtemp(format("%s/descentd-test-XXXXXX", temporary ? temporary : "/tmp"));
+    assert_non_null(scratch);
+    const char *binary = getenv("DESCENTD_BINARY");
+    const char *arguments[MAX_ARGUMENTS] = {binary ? binary : "build/descentd", "--listen",
+                                            "127.0.0.1:0", "--data-dir", daemon_directory()};
+    for (size_t count = 5; flags && *flags && count < MAX_ARGUMENTS - 1; flags++)
+        arguments[count++] = *flags;
+
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+    /* A hang anywhere in the test ends the program. */
+    alarm(PATIENCE_SECONDS);
+    pid = fork();
+    assert_true(pid >= 0);
+    if (pid == 0)
+        become_daemon(arguments, ends[1]);
+    close(ends[1]);
+    FILE *output = fdopen(ends[0], "r");
+    assert_non_null(output);
+    int read = fscanf(output, "listening on http://%63s", address);
+    fclose(output);
+    if (read != 1)
+        fail_msg("the daemon did not start:\n%s", daemon_log());
+}
+
+static int end_with(int signal)
+{
+    int status = -1;
+    if (pid > 0 && kill(pid, signal) == 0)
+        waitpid(pid, &status, 0);
+    pid = 0;
+    return status;
+}
+
+static bool stops_cleanly(void)
+{
+    int status = end_with(SIGTERM);
+    if (status != 0)
+        fprintf(stderr, "the daemon ended with wait status %#x:\n%s", status, daemon_log());
+    return status == 0;
+}
+
+void daemon_stop(void)
+{
+    assert_true(stops_cleanly());
+}
+
+void daemon_kill(void)
+{
+    assert_true(WIFSIGNALED(end_with(SIGKILL)));
+}
+
+int daemon_setup(void **state)
+{
+    (void)state;
+    daemon_start(NULL);
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk)
+{
+    (void)about, (void)type, (void)walk;
+    return remove(path);
+}
+
+int daemon_teardown(void **state)
+{
+    (void)state;
+    bool clean = !pid || stops_cleanly();
+    if (scratch)
+        nftw(scratch, remove_entry, WALK_DEPTH, FTW_DEPTH | FTW_PHYS);
+    scratch = NULL;
+    alarm(0);
+    return clean ? 0 : -1;
+}
+
+static int count_entry(const char *path, const struct stat *about, int type, struct FTW *walk)
+{
+    (void)about;
+    files_seen += type == FTW_F && !strstr(path + walk->base, ".db");
+    return 0;
+}
+
+size_t daemon_files(void)
+{
+    files_seen = 0;
+    assert_int_equal(nftw(daemon_directory(), count_entry, WALK_DEPTH, FTW_PHYS), 0);
+    return files_seen;
+}

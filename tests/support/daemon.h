@@ -1,0 +1,24 @@
+/* The real binary, on a free port and a fresh data directory. One runs at a time. */
+#ifndef TESTS_SUPPORT_DAEMON_H
+#define TESTS_SUPPORT_DAEMON_H
+
+#include <stddef.h>
+
+/* `flags` ends with NULL, or is NULL. A later start in the same test finds the same directory. */
+void daemon_start(const char *const *flags);
+/* With SIGTERM. It must exit with 0, so a sanitizer's report fails the test. */
+void daemon_stop(void);
+void daemon_kill(void);
+
+/* For cmocka: a daemon with no flags, and the end of whichever runs, with its directory. */
+int daemon_setup(void **state);
+int daemon_teardown(void **state);
+
+/* Such as "127.0.0.1:40000". */
+const char *daemon_address(void);
+const char *daemon_directory(void);
+const char *daemon_log(void);
+/* The files in its directory, the database aside. */
+size_t daemon_files(void);
+
+#endif
