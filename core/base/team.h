@@ -9,7 +9,7 @@ struct team {
     /* Runs `task` on `members` threads at once, the caller as member 0, and waits for them all. */
     void (*run)(struct team *team, unsigned members, team_task *task, void *context);
     /* Inside a task: waits until every member has arrived. */
-    void (*barrier)(struct team *team);
+    void (*barrier)(struct team *team, unsigned member);
 };
 
 static inline unsigned team_size(const struct team *team)

@@ -29,6 +29,12 @@ struct matrix {
     size_t rows, width, stride;
 };
 
+/* Rows that are used where they lie: row r is `ids[r]`. Their padding is whatever follows them. */
+struct chosen {
+    const uint32_t *ids;
+    size_t columns; /* without that padding */
+};
+
 /* An optimizer step on some of the weights. */
 struct update {
     const struct step *step;
@@ -38,15 +44,13 @@ struct update {
     bool decays;
 };
 
-enum { LOOKAHEAD_WORK_BITS = 20 };
-
-/* Rows that will be needed soon, to be fetched a few cache lines at a time between tiles. */
+/* Long rows that will be needed soon. A tile may take one, and fetch it bit by bit as it works. */
 struct lookahead {
-    const char *base;
-    size_t row_bytes, stride_bytes;
+    const float *base;
+    size_t floats, stride; /* of a row */
     const uint32_t *rows, *rows_end;
-    size_t due, fetched;   /* bytes of the first row */
-    size_t bytes_per_work; /* for each 2^LOOKAHEAD_WORK_BITS multiply-adds */
+    size_t n_rows, n_tiles; /* the pace: this many rows to so many tiles */
+    size_t credit;
 };
 
 /* What happens to a tile of sums as it leaves the registers. */
@@ -63,6 +67,7 @@ struct product {
     size_t rows;            /* of `a` and `out`; any number */
     size_t a_row, a_column; /* strides in `a` */
     struct matrix b;
+    struct chosen b_rows; /* if it has ids; not with bf16 */
     float *out;
     size_t out_stride; /* 0 if `out` is in panels */
     const float *bias; /* the sums start from this row, or zero if NULL */
@@ -73,7 +78,7 @@ struct product {
     bool bf16;      /* round both factors to bfloat16; one of the strides in `a` is 1 */
     bool few_rows;  /* the whole batch has few, which `multiply_transposed` sums another way */
     float *scratch; /* product_scratch() floats, for bf16 and `multiply_transposed` */
-    struct lookahead *lookahead; /* may be NULL */
+    struct lookahead *lookahead; /* may be NULL; only used with `b_rows` */
 };
 
 /* Values on their way through an activation. */
@@ -145,15 +150,16 @@ struct shuffle shuffle_create(uint32_t rows, uint64_t key);
 
 struct kernels {
     const char *name;
-    size_t lanes, panel;
+    size_t lanes, panel, dot_tile_sums;
 
     /* out = a b */
     void (*multiply)(const struct product *product);
     /* out = a bᵀ, where `b` is in panels and `a` is stored row by row */
     void (*multiply_transposed)(const struct product *product);
-    /* out[j * stride + i] = bias[j] + x[i] · y[j], for `i` up to a multiple of four */
-    void (*dot_rows)(const struct matrix *x, const struct matrix *y, const float *bias, float *out,
-                     size_t stride, struct lookahead *lookahead);
+    /* out[j * stride + i] = bias[j] + x[i] · y[j], for `i` up to a multiple of four; x_ids may be
+     * NULL */
+    void (*dot_rows)(const struct matrix *x, const uint32_t *x_ids, const struct matrix *y,
+                     const float *bias, float *out, size_t stride, struct lookahead *lookahead);
     void (*activate)(const struct activate *activate);
     void (*score)(const struct score *score);
     /* Returns the sum of the weighted losses. */

@@ -38,7 +38,7 @@ void inference_free(struct inference *inference)
     if (!inference)
         return;
     for (size_t i = 0; i < inference->n_passes; i++)
-        pass_free(&inference->passes[i]);
+        pass_clear(&inference->passes[i]);
     free(inference->passes);
     free(inference->outputs.values);
     free(inference);

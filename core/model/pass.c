@@ -22,7 +22,7 @@ static size_t arrange(struct pass *pass, const struct network *network, size_t r
     size_t used = 0;
     for (size_t l = 0; l <= network->shape.n_hidden; l++) {
         struct pass_rows *layer = &pass->layers[l];
-        layer->stride = row_stride(network->layers[l].inputs);
+        layer->stride = network->shape.n_hidden ? row_stride(network->layers[l].inputs) : 0;
         layer->values = carve(pass->memory, &used, rows * layer->stride);
         layer->deltas = trains && l ? carve(pass->memory, &used, rows * layer->stride) : NULL;
     }
@@ -43,7 +43,7 @@ bool pass_init(struct pass *pass, const struct network *network, size_t rows, bo
     return pass->memory != NULL;
 }
 
-void pass_free(struct pass *pass)
+void pass_clear(struct pass *pass)
 {
     free(pass->memory);
     pass->memory = NULL;
@@ -115,13 +115,12 @@ static void forward_hidden(const struct pass_share *share, size_t layer, size_t 
     });
 }
 
-static void gather(const struct pass_share *share, size_t first_column, size_t columns)
+static void gather(const struct pass_share *share)
 {
     const struct samples *samples = share->samples;
     struct pass_rows in = share_rows(share, 0);
-    struct matrix from = {samples->dense + first_column, share->rows, columns, samples->n_dense};
-    share->network->kernels->gather(&from, share->ids + share->first, in.values + first_column,
-                                    in.stride);
+    struct matrix from = {samples->dense, share->rows, samples->n_dense, samples->n_dense};
+    share->network->kernels->gather(&from, share->ids + share->first, in.values, in.stride);
 }
 
 static float *block_outputs(const struct pass_share *share, size_t block)
@@ -136,7 +135,10 @@ static void forward_blocks(const struct pass_share *share, size_t first_column, 
 {
     const struct network *network = share->network;
     const size_t last = network->shape.n_hidden;
-    const struct pass_rows in = share_rows(share, last);
+    /* A linear model does too little with a row to be worth a copy of it. */
+    const struct pass_rows in =
+        last ? share_rows(share, last)
+             : (struct pass_rows){share->samples->n_dense, share->samples->dense, NULL};
     const float *bias = network->weights + network->layers[last].bias_at;
     for (size_t block = 0; block < network->input_blocks; block++) {
         size_t start = network_block_start(network, block);
@@ -146,9 +148,9 @@ static void forward_blocks(const struct pass_share *share, size_t first_column, 
         weights.data += start * weights.rows;
         weights.width = network_block_start(network, block + 1) - start;
         network->kernels->dot_rows(
-            &(struct matrix){in.values + start, share->rows, weights.width, in.stride}, &weights,
-            block ? NULL : bias, block_outputs(share, block), share->pass->output_stride,
-            share->lookahead);
+            &(struct matrix){in.values + start, share->rows, weights.width, in.stride},
+            last ? NULL : share->ids + share->first, &weights, block ? NULL : bias,
+            block_outputs(share, block), share->pass->output_stride, share->lookahead);
     }
 }
 
@@ -158,10 +160,9 @@ void pass_forward_columns(const struct pass_share *share, size_t rows)
     all.first = 0;
     all.rows = rows;
     if (share->network->shape.n_hidden) {
-        gather(&all, 0, share->samples->n_dense);
+        gather(&all);
         forward_hidden(&all, 0, share->first_column, share->columns);
     } else {
-        gather(&all, share->first_column, share->columns);
         forward_blocks(&all, share->first_column, share->columns);
     }
 }
@@ -170,8 +171,8 @@ void pass_forward(const struct pass_share *share)
 {
     const struct network *network = share->network;
     const size_t last = network->shape.n_hidden, stride = share->pass->output_stride;
-    if (!share->columns)
-        gather(share, 0, share->samples->n_dense);
+    if (last && !share->columns)
+        gather(share);
     for (size_t layer = share->columns ? 1 : 0; layer < last; layer++)
         forward_hidden(share, layer, 0, network->layers[layer].outputs);
     if (last || !share->columns)
@@ -236,4 +237,12 @@ void pass_backward(const struct pass_share *share)
             network->kernels->multiply_transposed(&product);
         }
     }
+}
+
+void pass_fetch_outputs(const struct pass_share *share, size_t first, size_t rows, size_t blocks)
+{
+    const struct pass *pass = share->pass;
+    for (size_t o = 0; o < blocks * share->network->shape.n_outputs; o++)
+        for (size_t r = first; r < first + rows; r += PASS_ROW_UNIT)
+            __builtin_prefetch(pass->outputs + o * pass->output_stride + r);
 }

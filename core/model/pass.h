@@ -23,7 +23,7 @@ struct pass {
 };
 
 bool pass_init(struct pass *pass, const struct network *network, size_t rows, bool trains);
-void pass_free(struct pass *pass);
+void pass_clear(struct pass *pass);
 
 /* One thread's rows of a pass. */
 struct pass_share {
@@ -50,5 +50,8 @@ void pass_forward(const struct pass_share *share);
 /* Fills `losses`. In training they are weighted, and the gradient is of `scale` times their sum. */
 void pass_score(const struct pass_share *share, float scale);
 void pass_backward(const struct pass_share *share);
+
+/* Asks for outputs that other threads wrote all at once; one by one, each would be a long wait. */
+void pass_fetch_outputs(const struct pass_share *share, size_t first, size_t rows, size_t blocks);
 
 #endif

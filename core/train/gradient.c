@@ -20,6 +20,12 @@ static struct product matrix_product(const struct pass_share *share, size_t rows
         product.a_column = 1;
         product.b.data = in->values + piece->first_column;
         product.b.stride = in->stride;
+        if (piece->layer == 0) {
+            const struct samples *samples = share->samples;
+            product.b.data = samples->dense + piece->first_column;
+            product.b.stride = samples->n_dense;
+            product.b_rows = (struct chosen){share->ids, samples->n_dense - piece->first_column};
+        }
     } else {
         product.a = in->values + piece->first_row;
         product.a_row = 1;

@@ -49,7 +49,8 @@ static void end_trial(struct pace *pace, double cost, double seconds)
     if (won) {
         pace->settled = pace->trial;
         pace->settled_cost = cost;
-        /* A short trial can be lucky, so the winner is soon challenged in turn. */
+        /* The next trial goes on the same way if it can, and soon: this one may have been luck. */
+        pace->tried_more = !pace->tried_more;
         pace->until_trial = 4 * WINDOW_SECONDS;
     }
     pace->trial = 0;

@@ -159,7 +159,7 @@ bool plan_init(struct plan *plan, const struct network *network, const struct sa
     return true;
 }
 
-void plan_free(struct plan *plan)
+void plan_clear(struct plan *plan)
 {
     free(plan->pieces);
 }

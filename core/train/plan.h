@@ -41,7 +41,7 @@ struct plan {
 /* `may_skip`: the optimizer leaves a weight alone whose gradient is zero. */
 bool plan_init(struct plan *plan, const struct network *network, const struct samples *samples,
                size_t batch_rows, bool may_skip);
-void plan_free(struct plan *plan);
+void plan_clear(struct plan *plan);
 
 /* One thread's part of the weights. */
 struct hand {

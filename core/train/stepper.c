@@ -8,7 +8,10 @@
 
 #include <stdlib.h>
 
-enum { ROW_STEPS = 32 };
+enum {
+    ROW_STEPS = 32,
+    ROW_START_FLOATS = 32, /* asked for ahead; the processor follows on from there */
+};
 
 /* What one thread needs for itself. */
 struct worker {
@@ -74,7 +77,7 @@ struct chunk {
 static void meet(const struct member *m)
 {
     if (m->count > 1)
-        m->team->barrier(m->team);
+        m->team->barrier(m->team, m->index);
 }
 
 /* Points the share at a chunk, and the lookahead at the same rows of this thread's next one. */
@@ -92,8 +95,12 @@ static void enter_chunk(struct member *m, struct chunk chunk, size_t distance_to
 
     m->lookahead.rows = share->ids + (next - first);
     m->lookahead.rows_end = share->ids + (next_end - first);
-    m->lookahead.due = m->lookahead.fetched = 0;
+    m->lookahead.credit = 0;
+    const size_t start = m->lookahead.floats ? 0 : size_min(samples->n_dense, ROW_START_FLOATS);
     for (const uint32_t *id = m->lookahead.rows; id < m->lookahead.rows_end; id++) {
+        const float *row = samples->dense + *id * samples->n_dense;
+        for (size_t c = 0; c < start; c += CACHE_LINE / sizeof(float))
+            __builtin_prefetch(row + c, 0, 2);
         __builtin_prefetch(samples->target + *id);
         if (samples->weight)
             __builtin_prefetch(samples->weight + *id);
@@ -135,9 +142,14 @@ static void take_shared_chunk(struct member *m, bool update_at_once)
     if (m->share.columns) {
         pass_forward_columns(&m->share, chunk.rows);
         meet(m);
+        if (m->stepper->network->input_blocks > 1)
+            pass_fetch_outputs(&m->share, m->share.first, m->share.rows,
+                               m->stepper->network->input_blocks);
     }
     forward_and_back(m);
     meet(m);
+    if (m->count > 1)
+        pass_fetch_outputs(&m->share, 0, chunk.rows, 1);
     if (m->index == 0)
         add_chunk_loss(m, group, pass_loss(m, chunk));
     if (update_at_once)
@@ -315,22 +327,23 @@ static void take_round(struct member *m, uint64_t final_step)
     m->at.step++;
 }
 
-/* Spreads the fetching of the next chunk's rows over the products that take the lookahead. */
-static struct lookahead aim_lookahead(const struct member *m, const struct hand *hand)
+/* A linear model's long rows are fetched by its tiles, forward and back, a chunk ahead. */
+static struct lookahead aim_lookahead(const struct stepper *stepper, const struct hand *hand)
 {
-    const struct network *network = m->stepper->network;
-    const bool linear = network->shape.n_hidden == 0;
-    const bool own_inputs_only = linear && hand->columns;
-    const size_t stride = network->shape.n_dense * sizeof(float);
-    const size_t bytes = own_inputs_only ? hand->columns * sizeof(float) : stride;
-    const size_t work =
-        network_row_cost(network) * (linear ? 2 : 1) / (hand->columns ? m->count : 1);
-    return (struct lookahead){
-        .base =
-            (const char *)(m->stepper->samples->dense + (own_inputs_only ? hand->first_column : 0)),
-        .row_bytes = bytes,
-        .stride_bytes = stride,
-        .bytes_per_work = divide_up(bytes << LOOKAHEAD_WORK_BITS, size_max(work, 1))};
+    const struct network *network = stepper->network;
+    const size_t inputs = network->shape.n_dense, outputs = network->shape.n_outputs;
+    if (network->shape.n_hidden || inputs <= ROW_START_FLOATS)
+        return (struct lookahead){0};
+    const size_t floats = hand->columns ? hand->columns : inputs;
+    const size_t rows = stepper->plan.chunk_rows;
+    const size_t blocks = (network->input_blocks * floats + inputs / 2) / inputs;
+    return (struct lookahead){.base = stepper->samples->dense + hand->first_column,
+                              .floats = floats,
+                              .stride = inputs,
+                              .n_rows = rows,
+                              .n_tiles =
+                                  blocks * rows * outputs / network->kernels->dot_tile_sums +
+                                  floats / network->kernels->panel * divide_up(outputs, TILE_ROWS)};
 }
 
 static void equip_member(struct member *m)
@@ -349,13 +362,13 @@ static void equip_member(struct member *m)
         m->pass.layers[0] = m->worker->pass.layers[0];
     m->update =
         (struct update){&m->step, network->weights, stepper->state, stepper->state_stride, true};
-    m->lookahead = aim_lookahead(m, hand);
+    m->lookahead = aim_lookahead(stepper, hand);
     m->share = (struct pass_share){.network = network,
                                    .samples = stepper->samples,
                                    .pass = &m->pass,
                                    .first_column = hand->first_column,
                                    .columns = hand->columns,
-                                   .lookahead = m->lookahead.row_bytes ? &m->lookahead : NULL,
+                                   .lookahead = m->lookahead.floats ? &m->lookahead : NULL,
                                    .trains = true,
                                    .bf16 = stepper->bf16,
                                    .few_rows = plan->few_rows,
@@ -402,7 +415,7 @@ static void run_member(void *context, unsigned index, unsigned count)
 static void worker_free(struct worker *worker)
 {
     order_free(&worker->order);
-    pass_free(&worker->pass);
+    pass_clear(&worker->pass);
     free(worker->hand.pieces);
     free(worker->scratch);
 }
@@ -514,7 +527,7 @@ void stepper_free(struct stepper *stepper)
     free(stepper->workers);
     free(stepper->squares);
     free(stepper->state);
-    plan_free(&stepper->plan);
+    plan_clear(&stepper->plan);
     free(stepper);
 }
 

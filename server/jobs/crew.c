@@ -37,13 +37,15 @@ struct squad {
     team_task *task;
     void *context;
     unsigned members;
-    struct signal arrivals;
+    /* Each member counts the barriers that it has reached, on a cache line of its own. */
+    struct signal *arrivals;
 };
 
 struct crew {
     pthread_mutex_t lock;
     struct helper *idle, *helpers;
     struct squad *squads;
+    struct signal *arrivals;
     unsigned started;
 };
 
@@ -88,38 +90,22 @@ static void signal_await(struct signal *signal, unsigned goal)
     atomic_fetch_sub(&signal->sleepers, 1);
 }
 
-static void signal_wake(struct signal *signal)
+/* Returns the new count. */
+static unsigned signal_raise(struct signal *signal)
 {
+    unsigned count = atomic_fetch_add(&signal->count, 1) + 1;
     if (atomic_load(&signal->sleepers))
         syscall(SYS_futex, &signal->count, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    return count;
 }
 
-static void signal_raise(struct signal *signal)
+static void squad_barrier(struct team *team, unsigned member)
 {
-    atomic_fetch_add(&signal->count, 1);
-    signal_wake(signal);
-}
-
-/*
- * The low half of `arrivals` counts the members at this barrier, and the last of them carries into
- * the high half. Returns the count that releases them.
- */
-static unsigned arrive(struct squad *squad)
-{
-    enum { GENERATION = 1 << 16 };
-    const unsigned members = squad->members;
-    unsigned before = atomic_fetch_add(&squad->arrivals.count, 1);
-    if (before % GENERATION + 1 == members) {
-        atomic_fetch_add(&squad->arrivals.count, GENERATION - members);
-        signal_wake(&squad->arrivals);
-    }
-    return before - before % GENERATION + GENERATION;
-}
-
-static void squad_barrier(struct team *team)
-{
-    struct squad *squad = (struct squad *)team;
-    signal_await(&squad->arrivals, arrive(squad));
+    const struct squad *squad = (struct squad *)team;
+    const unsigned goal = signal_raise(&squad->arrivals[member]);
+    for (unsigned other = 0; other < squad->members; other++)
+        if (other != member)
+            signal_await(&squad->arrivals[other], goal);
 }
 
 static void squad_run(struct team *team, unsigned members, team_task *task, void *context)
@@ -128,14 +114,18 @@ static void squad_run(struct team *team, unsigned members, team_task *task, void
     squad->task = task;
     squad->context = context;
     squad->members = members;
+    const unsigned passed = atomic_load(&squad->arrivals[0].count);
     struct helper *helper = squad->helpers;
     for (unsigned member = 1; member < members; member++, helper = helper->next) {
         helper->squad = squad;
         helper->member = member;
-        signal_raise(&helper->start);
+        atomic_store_explicit(&squad->arrivals[member].count, passed, memory_order_relaxed);
     }
+    helper = squad->helpers;
+    for (unsigned member = 1; member < members; member++, helper = helper->next)
+        signal_raise(&helper->start);
     task(context, 0, members);
-    squad_barrier(team);
+    squad_barrier(team, 0);
 }
 
 static void *helper_main(void *argument)
@@ -147,7 +137,7 @@ static void *helper_main(void *argument)
         if (!squad)
             return NULL;
         squad->task(squad->context, helper->member, squad->members);
-        arrive(squad);
+        signal_raise(&squad->arrivals[helper->member]);
     }
 }
 
@@ -159,10 +149,12 @@ enum error_code crew_create(unsigned helpers, struct crew **crew, struct error *
     pthread_mutex_init(&made->lock, NULL);
     made->helpers = array_alloc_zeroed(helpers, sizeof *made->helpers);
     made->squads = array_alloc_zeroed(helpers, sizeof *made->squads);
-    int failure = made->helpers && made->squads ? 0 : ENOMEM;
+    made->arrivals = array_alloc_zeroed(helpers, (helpers + 1) * sizeof *made->arrivals);
+    int failure = made->helpers && made->squads && made->arrivals ? 0 : ENOMEM;
     while (!failure && made->started < helpers) {
         struct helper *helper = &made->helpers[made->started];
         helper->own = &made->squads[made->started];
+        helper->own->arrivals = made->arrivals + (size_t)made->started * (helpers + 1);
         helper->next = made->idle;
         made->idle = helper;
         failure = pthread_create(&helper->thread, NULL, helper_main, helper);
@@ -188,6 +180,7 @@ void crew_free(struct crew *crew)
     pthread_mutex_destroy(&crew->lock);
     free(crew->helpers);
     free(crew->squads);
+    free(crew->arrivals);
     free(crew);
 }
 

@@ -1,13 +1,12 @@
 /* Dot products of rows, for outputs too narrow to fill a vector. */
 #include "core/kernels/vector/entries.h"
 
-/* A tile is four rows of x by up to this many of y. */
-enum { DOT_ROWS = 4, DOT_COLUMNS = TILE_VECTORS == 2 ? 3 : 5 };
-
 typedef vec dot_sums[DOT_COLUMNS][DOT_ROWS];
 
 struct dot_tile {
     const struct matrix *x, *y;
+    const uint32_t *x_ids;
+    struct lookahead *lookahead;
     size_t x_first, y_first;
 };
 
@@ -20,13 +19,17 @@ INLINE void dot_panels(dot_sums sums, const struct dot_tile *tile, size_t column
     const size_t y_step = tile->y->stride ? PANEL : PANEL * y.rows;
     size_t x_rows[DOT_ROWS];
     UNROLLED
-    for (size_t i = 0; i < DOT_ROWS; i++)
-        x_rows[i] = size_min(i, x.rows - 1 - tile->x_first) * x.stride;
-    const float *x_at = x.data + tile->x_first * x.stride;
+    for (size_t i = 0; i < DOT_ROWS; i++) {
+        size_t row = size_min(tile->x_first + i, x.rows - 1);
+        x_rows[i] = (tile->x_ids ? tile->x_ids[row] : row) * x.stride;
+    }
+    const float *x_at = x.data;
     const float *y_at = y.data + tile->y_first * y.stride;
+    struct fetch fetch = lookahead_take(column ? NULL : tile->lookahead, panels * vectors, y_at);
     for (; panels; panels--, x_at += x_step, y_at += y_step) {
 #pragma GCC unroll 4
         for (size_t at = 0; at < vectors * LANES; at += LANES) {
+            fetch_step(&fetch);
             vec from_y[DOT_COLUMNS];
             UNROLLED
             for (size_t j = 0; j < columns; j++)
@@ -64,15 +67,14 @@ INLINE void dot_tile(const struct dot_tile *tile, const float *bias, float *out,
     }
 }
 
-void KERNEL(dot_rows)(const struct matrix *x, const struct matrix *y, const float *bias, float *out,
-                      size_t stride, struct lookahead *lookahead)
+void KERNEL(dot_rows)(const struct matrix *x, const uint32_t *x_ids, const struct matrix *y,
+                      const float *bias, float *out, size_t stride, struct lookahead *lookahead)
 {
-    struct dot_tile tile = {.x = x, .y = y};
+    struct dot_tile tile = {.x = x, .x_ids = x_ids, .y = y, .lookahead = lookahead};
     for (; tile.x_first < tile.x->rows; tile.x_first += DOT_ROWS) {
         size_t columns;
         for (tile.y_first = 0; tile.y_first < tile.y->rows; tile.y_first += columns) {
             columns = next_share(tile.y->rows - tile.y_first, DOT_COLUMNS);
-            lookahead_advance(lookahead, DOT_ROWS * columns * x->width);
             UNROLLED
             for (size_t constant = 1; constant <= DOT_COLUMNS; constant++)
                 if (columns == constant)

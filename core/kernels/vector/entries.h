@@ -31,6 +31,9 @@
 #define DECLARE_KERNEL(name) extern __typeof__(*((struct kernels *)0)->name) KERNEL(name);
 KERNEL_NAMES(DECLARE_KERNEL)
 
+/* A tile of dot products is four rows of x by up to this many of y. */
+enum { DOT_ROWS = 4, DOT_COLUMNS = TILE_VECTORS == 2 ? 3 : 5 };
+
 /* The columns of `matrix` from `column` to the end of that panel, stored row by row. */
 INLINE struct matrix matrix_panel(const struct matrix *matrix, size_t column)
 {
@@ -48,25 +51,30 @@ INLINE size_t next_share(size_t left, size_t most)
     return left <= 2 * most ? (left + 1) / 2 : most;
 }
 
-/* Fetches the bytes that `multiply_adds` of work have paid for. */
-INLINE void lookahead_advance(struct lookahead *ahead, size_t multiply_adds)
+/* What one tile fetches. Bursts between tiles would stall, and their loops be mispredicted. */
+struct fetch {
+    const char *at;
+    size_t step;
+};
+
+/* For a tile of `steps` steps. With no row to take, it keeps asking for `idle`, which is at hand.
+ */
+INLINE struct fetch lookahead_take(struct lookahead *ahead, size_t steps, const void *idle)
 {
-    if (!ahead)
-        return;
-    size_t at = ahead->fetched;
-    size_t due = ahead->due + (multiply_adds * ahead->bytes_per_work >> LOOKAHEAD_WORK_BITS);
-    for (const size_t size = ahead->row_bytes; ahead->rows < ahead->rows_end; ahead->rows++) {
-        const char *row = ahead->base + *ahead->rows * ahead->stride_bytes;
-        for (size_t end = size_min(due, size); at < end; at += CACHE_LINE)
-            __builtin_prefetch(row + at, 0, 2);
-        if (due < size)
-            break;
-        __builtin_prefetch(row + size - 1, 0, 2);
-        due -= size;
-        at = 0;
-    }
-    ahead->fetched = at;
-    ahead->due = due;
+    if (!ahead || ahead->rows == ahead->rows_end || !steps)
+        return (struct fetch){idle, 0};
+    ahead->credit += ahead->n_rows;
+    if (ahead->credit < ahead->n_tiles)
+        return (struct fetch){idle, 0};
+    ahead->credit -= ahead->n_tiles;
+    return (struct fetch){(const char *)(ahead->base + *ahead->rows++ * ahead->stride),
+                          (uint32_t)(ahead->floats * sizeof(float) + CACHE_LINE) / (uint32_t)steps};
+}
+
+INLINE void fetch_step(struct fetch *fetch)
+{
+    __builtin_prefetch(fetch->at, 0, 2);
+    fetch->at += fetch->step;
 }
 
 #endif

@@ -61,6 +61,7 @@ INLINE void start_strips(struct strip *strip, const struct product *p, size_t de
 {
     strip->rows = p->rows;
     strip->bf16 = p->bf16;
+    strip->b_ids = NULL;
     strip->lookahead = p->lookahead;
     strip->a = p->a;
     strip->a_row = p->a_row;
@@ -76,6 +77,7 @@ INLINE void start_strips(struct strip *strip, const struct product *p, size_t de
 INLINE void sum_over(struct strip *strip, struct matrix b, size_t block, enum ending ending)
 {
     const float *a = strip->a;
+    const uint32_t *b_ids = strip->b_ids;
     strip->b = b;
     do {
         strip->b.rows = next_share(b.rows, block);
@@ -83,9 +85,13 @@ INLINE void sum_over(struct strip *strip, struct matrix b, size_t block, enum en
         strip->ending = b.rows ? END_STORE : ending;
         KERNEL(multiply_strip)(strip);
         strip->a += strip->b.rows * strip->a_column;
-        strip->b.data += strip->b.rows * b.stride;
+        if (strip->b_ids)
+            strip->b_ids += strip->b.rows;
+        else
+            strip->b.data += strip->b.rows * b.stride;
         strip->accumulate = true;
     } while (b.rows);
+    strip->b_ids = b_ids;
     strip->a = a;
 }
 
@@ -135,6 +141,13 @@ void KERNEL(multiply)(const struct product *p)
     start_strips(&strip, p, p->b.rows);
     for (size_t column = 0; column < p->b.width; column += PANEL) {
         struct matrix b = matrix_panel(&p->b, column);
+        strip.b_ids = p->b_rows.ids;
+        if (strip.b_ids && column + PANEL > p->b_rows.columns) {
+            struct matrix ragged = {b.data, b.rows, p->b_rows.columns - column, b.stride};
+            KERNEL(gather)(&ragged, strip.b_ids, p->scratch, b.width);
+            b = (struct matrix){p->scratch, b.rows, b.width, b.width};
+            strip.b_ids = NULL;
+        }
 #if HAS_BF16
         if (p->bf16)
             b = pair_rows(&b, p->scratch, b.width);
@@ -196,7 +209,8 @@ static void multiply_few_rows(const struct product *p)
 {
     size_t width = round_up(p->b.rows, LANES);
     KERNEL(dot_rows)
-    (&p->b, &(struct matrix){p->a, p->rows, p->b.width, p->a_row}, NULL, p->scratch, width, NULL);
+    (&p->b, NULL, &(struct matrix){p->a, p->rows, p->b.width, p->a_row}, NULL, p->scratch, width,
+     NULL);
     for (size_t r = 0; r < p->rows; r++) {
         for (size_t c = 0; c < width; c += LANES) {
             size_t at = r * p->out_stride + c;

@@ -9,6 +9,7 @@ struct strip {
     const float *a;
     size_t rows, a_row, a_column;
     struct matrix b;
+    const uint32_t *b_ids; /* only for a panel of full width */
     float *out;
     size_t out_stride;
     const float *bias, *gate;
