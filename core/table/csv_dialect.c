@@ -5,11 +5,11 @@
 enum { SAMPLE_RECORDS = 200, GLANCE_BYTES = 64 << 10 };
 
 /* Shares of the records that must have the commonest width. */
-static const double least_share = 0.3, least_share_of_spaces = 0.6, sure_share = 0.9;
+static const double least_share = 0.3, least_share_of_spaces = 0.6;
 
 struct fit {
     struct dialect dialect;
-    size_t width, flaws, quoted;
+    size_t width, flaws, quoted, narrow;
     double share, values, score;
 };
 
@@ -38,6 +38,7 @@ static struct fit measure(struct sample *sample, struct dialect dialect, struct 
          record < sample->records + sample->n_records; record++) {
         bool counts = record->width == fit.width;
         fit.flaws += record->broken;
+        fit.narrow += record->filled && record->width < fit.width;
         records += counts || ((record->filled || record->broken) && record->text.text[0] != '#');
         for (size_t i = 0; i < record->width; i++) {
             const struct sample_cell *cell = &sample_row(sample, record)[i];
@@ -98,6 +99,24 @@ static bool same_dialect(struct dialect a, struct dialect b)
     return a.delimiter == b.delimiter && a.quote == b.quote && a.backslashes == b.backslashes;
 }
 
+/* Spaces are common inside cells, so they win only where the best delimiter has clearly failed. */
+static struct fit consider_spaces(struct sample *sample, struct fit best, struct cursor text,
+                                  struct span glance)
+{
+    char rival = best.dialect.delimiter;
+    if (best.share == 1 && best.values > 0)
+        return best;
+    struct fit fit = measure_quotes(sample, ' ', text, glance);
+    if (fit.width < 2 || fit.share < least_share_of_spaces || fit.values == 0 ||
+        fit.score <= best.score)
+        return best;
+    bool aligned_with_tabs =
+        rival == '\t' && fit.share == 1 &&
+        (fit.width == best.width ? !best.narrow : best.values == 0 && fit.values > 0.5);
+    bool failed = best.share < 0.5 || (rival == ',' && best.share < fit.share);
+    return aligned_with_tabs || failed ? fit : best;
+}
+
 static struct dialect choose(struct sample *sample, struct cursor text, struct span glance)
 {
     struct fit best = {0};
@@ -109,14 +128,8 @@ static struct dialect choose(struct sample *sample, struct cursor text, struct s
         if (fit.width > 1 && fit.share >= least_share && fit.score > best.score)
             best = fit;
     }
-    bool by_comma = best.dialect.delimiter == ',';
-    bool doubtful = best.share < sure_share || (by_comma && best.share < 1);
-    if (doubtful && span_has(glance, ' ')) {
-        struct fit fit = measure_quotes(sample, ' ', text, glance);
-        if (fit.width > 1 && fit.share >= least_share_of_spaces && fit.values > 0 &&
-            fit.score > best.score)
-            best = fit;
-    }
+    if (span_has(glance, ' ') || best.dialect.delimiter == '\t')
+        best = consider_spaces(sample, best, text, glance);
     if (!best.width)
         return measure_quotes(sample, ',', text, glance).dialect;
     if (best.share < 1 && strchr(", ", best.dialect.delimiter)) {

@@ -42,7 +42,9 @@ static enum footer_line judge(const struct layout *layout, const struct sample *
     for (size_t i = 0; i < record->width; i++)
         values += cell_is_value(&sample_row(sample, record)[i]);
     bool labelled = span_has(lead, ':') && span_has(lead, ' ') && csv->any_typed;
-    if (fits ? (alone && (csv->first_typed || (prose && n_columns > 2))) || (labelled && !values)
+    /* A model's input keeps a row that has only its key, so that the answers stay in line. */
+    bool misplaced = csv->first_typed && (prose || !layout->plan.hints);
+    if (fits ? (alone && (misplaced || (prose && n_columns > 2))) || (labelled && !values)
              : alone || (prose && (labelled || !values)))
         return LINE_NOTE;
     return alone || !fits ? LINE_NOTE_IF_SET_APART : LINE_ROW;

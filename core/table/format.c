@@ -78,7 +78,7 @@ enum error_code layout_check_text(const struct layout *layout, struct span text,
     else if (!*invalid)
         error_set(err, ERR_BAD_TABLE, "encoding",
                   "line %" PRIu64 " has a NUL byte, which is not text; remove it or, if the file "
-                                  "is UTF-16, set encoding=utf-16le",
+                  "is UTF-16, set encoding=utf-16le",
                   line);
     else
         error_set(err, ERR_BAD_TABLE, "encoding",
@@ -131,7 +131,8 @@ enum error_code layout_open(struct layout *layout, struct cursor head, struct er
         return error_set(err, ERR_BAD_TABLE, NULL, "the file is empty");
     layout->read_as.format = detect(layout, head);
     layout->format = formats[layout->read_as.format];
-    if (!layout->format->binary && refuse_foreign(text, err))
+    if (!layout->format->binary &&
+        (refuse_foreign(text, err) || refuse_foreign(span_trim(text), err)))
         return err->code;
     /* The head may end inside a character. */
     for (int i = 0; !head.last && i < LONGEST_CHARACTER && text.size; i++)

@@ -165,8 +165,10 @@ bool number_read(struct span text, char mark, struct number *number)
     char plain[MAX_NUMBER_BYTES];
     size_t size = 0;
     for (size_t i = 0; start + i < end; i++)
-        if (i == place || !is_separator(start[i]))
-            plain[size++] = (char)(i == place ? '.' : start[i]);
+        if (!is_separator(start[i]))
+            plain[size++] = start[i];
+        else if (i == place)
+            plain[size++] = '.';
     struct decimal decimal = decimal_read(plain, plain + size, '.');
     number->value = before.negative || after.negative ? -decimal.value : decimal.value;
     number->unit = before.unit | after.unit;

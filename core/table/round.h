@@ -10,7 +10,12 @@
 #include "core/table/builder.h"
 #include "core/table/format.h"
 
-enum { CHUNK_BYTES = 256 << 10, MAX_READERS = 8 };
+/* Fuzzing sets it small, to put many edges into a short input. At least 64. */
+#ifndef CHUNK_BYTES
+#define CHUNK_BYTES (256 << 10)
+#endif
+
+enum { MAX_READERS = 8 };
 
 /* One reading of the whole file. */
 struct pass {
