@@ -26,7 +26,9 @@ static bool has_number(enum event_type type, const struct event_number *number)
 
 static double value_of(const struct event *event, const struct event_number *number)
 {
-    return *(const double *)((const char *)&event->train + number->offset);
+    double value;
+    memcpy(&value, (const char *)&event->train + number->offset, sizeof value);
+    return value;
 }
 
 static void write_member(struct bytes *out, const char *before, const char *name, double value)

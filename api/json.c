@@ -1,5 +1,6 @@
 #include "api/json.h"
 
+#include "api/number.h"
 #include "api/write.h"
 
 #include <math.h>
@@ -48,6 +49,17 @@ static void write_array(struct bytes *out, const json_t *array)
     write_text(out, "]");
 }
 
+/* OpenAPI tools read JSON as YAML 1.1, where 1e-05 is a string and 1.0e-05 a number. */
+static void write_real(struct bytes *out, double value)
+{
+    char text[NUMBER_SIZE];
+    text[number_format(text, value)] = '\0';
+    size_t digits = strcspn(text, ".e");
+    bytes_put(out, text, digits);
+    write_text(out, text[digits] == 'e' ? ".0" : "");
+    write_text(out, text + digits);
+}
+
 void json_write(struct bytes *out, const json_t *json)
 {
     if (!json)
@@ -61,7 +73,7 @@ void json_write(struct bytes *out, const json_t *json)
     else if (json_is_integer(json))
         bytes_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(json));
     else if (json_is_real(json))
-        write_double(out, json_real_value(json), "null");
+        write_real(out, json_real_value(json));
     else if (json_is_boolean(json))
         write_text(out, json_is_true(json) ? "true" : "false");
     else

@@ -58,6 +58,12 @@ static void large_numbers_are_json_that_any_reader_takes(void **state)
     }
 }
 
+static void a_documents_numbers_are_numbers_in_yaml_too(void **state)
+{
+    (void)state;
+    assert_json(parse("[1e-5, 1.5e-9, 0.25, 3.0]"), "", "[1.0e-05,1.5e-09,0.25,3]");
+}
+
 static void any_text_survives_json(void **state)
 {
     (void)state;
@@ -124,6 +130,7 @@ int main(void)
         cmocka_unit_test(numbers_are_short_and_whole_ones_have_no_exponent),
         cmocka_unit_test(any_number_reads_back_the_same),
         cmocka_unit_test(large_numbers_are_json_that_any_reader_takes),
+        cmocka_unit_test(a_documents_numbers_are_numbers_in_yaml_too),
         cmocka_unit_test(any_text_survives_json),
         cmocka_unit_test(a_spreadsheet_takes_csv_text_as_text),
         cmocka_unit_test(a_terminal_gets_no_control_characters),
