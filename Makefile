@@ -40,9 +40,13 @@ include core/kernels/kernels.mk
 
 CORE_OBJECTS := $(call objects,$(filter-out $(VECTOR_SOURCES),$(call sources,core))) $(VECTOR_OBJECTS)
 SERVICE_OBJECTS := $(call objects,$(filter-out server/main.c,$(call sources,api server)))
-TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c'))
+TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' 2>/dev/null))
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 SUPPORT_OBJECTS := $(call objects,$(call sources,tests/support))
+# The core's tests take only the support code that they include and the server's threads, so they
+# can be cross-compiled without the service's libraries.
+CORE_SUPPORT := $(wildcard $(addsuffix .c,$(shell grep -rhoE 'tests/support/\w+' tests/core 2>/dev/null)))
+CORE_SUPPORT_OBJECTS := $(call objects,$(sort $(CORE_SUPPORT)) server/jobs/crew.c)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -58,12 +62,17 @@ $(BUILD)/obj/api/listings.o: api/openapi.json
 $(BUILD)/libdescent.a: $(CORE_OBJECTS)
 $(BUILD)/libservice.a: $(SERVICE_OBJECTS)
 $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
+$(BUILD)/libcoresupport.a: $(CORE_SUPPORT_OBJECTS)
 $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) qcs $@ $^
 
 $(BUILD)/descentd: $(BUILD)/obj/server/main.o $(BUILD)/libservice.a $(BUILD)/libdescent.a
 	$(LINK) $^ $(SERVER_LIBS) -o $@
+
+$(BUILD)/tests/core/%: $(BUILD)/obj/tests/core/%.o $(BUILD)/libcoresupport.a $(BUILD)/libdescent.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(shell $(PKG_CONFIG) --libs cmocka) $(CORE_LIBS) -o $@
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libservice.a $(BUILD)/libdescent.a
 	@mkdir -p $(@D)
