@@ -11,6 +11,7 @@
 #include <uv.h>
 
 struct service;
+struct crew;
 struct upload;
 struct cursor;
 
@@ -54,6 +55,8 @@ enum { SECRET_SIZE = 32 };
 const uint8_t *service_secret(const struct service *service);
 /* A directory for temporary files, beside the stored ones. It is emptied at each start. */
 const char *service_spool_directory(const struct service *service);
+/* The helpers that training uses, for other work to borrow. */
+struct crew *service_crew(const struct service *service);
 
 /* Jobs. Calls that answer with a job set `id`, `job` and `json`. */
 

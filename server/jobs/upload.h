@@ -15,20 +15,16 @@ struct upload {
     char source_path[PATH_MAX], table_path[PATH_MAX];
     uint8_t digest[DIGEST_SIZE]; /* for the owner to set: the source's SHA-256 */
     char *name;                  /* for the owner to set, or leave NULL; freed with the upload */
-
-    /* Set by upload_finish. */
-    char id[ID_SIZE];
-    struct table *table;
+    struct table *table;         /* for the owner to set; released with the upload */
+    char id[ID_SIZE];            /* set by upload_finish */
 };
 
 /* Touches no file. */
 enum error_code upload_create(struct service *service, struct upload **upload, struct error *err);
 
-/*
- * Opens the table, so it runs off the loop. The id follows from the digest and from `options`,
- * which are the dataset's options alone, in any order and without a "data." before their names.
- */
-enum error_code upload_finish(struct upload *upload, const struct form *options, struct error *err);
+/* Gives it its id, which follows from the digest and from how the table was read. */
+enum error_code upload_finish(struct upload *upload, const struct read_options *options,
+                              struct error *err);
 
 /* On the loop. Its files are removed in the background. `upload` may be NULL. */
 void upload_free(struct upload *upload);

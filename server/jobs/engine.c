@@ -1,0 +1,136 @@
+#include "server/jobs/engine.h"
+
+#include "api/event.h"
+#include "server/jobs/crew.h"
+#include "server/jobs/event_log.h"
+#include "server/log.h"
+
+static enum error_code start_from_checkpoint(struct engine *engine, struct trainer_setup setup,
+                                             struct error *err)
+{
+    struct bytes file = {0};
+    enum error_code code =
+        file_read(&engine->directory->files, &engine->checkpoint_file, &file, err);
+    setup.checkpoint = file.data;
+    setup.checkpoint_size = file.size;
+    if (!code)
+        code = trainer_create(&setup, &engine->trainer, err);
+    bytes_free(&file);
+    return code;
+}
+
+/* A checkpoint only saves time: without it, replay from the start gives the same result. */
+static enum error_code start_trainer(struct engine *engine, struct error *err)
+{
+    struct trainer_setup setup = {.config = engine->config,
+                                  .source = engine->inputs.source,
+                                  .features = engine->shared,
+                                  .events_stored = engine->events_stored};
+    if (engine->checkpoint_file.text[0]) {
+        struct error lost;
+        if (!start_from_checkpoint(engine, setup, &lost))
+            return ERR_NONE;
+        log_error("job %s replays from its start: %s", engine->id, lost.message);
+    }
+    return trainer_create(&setup, &engine->trainer, err);
+}
+
+static void record_events(struct engine *engine)
+{
+    for (size_t i = 0; i < engine->slice.n_events; i++) {
+        size_t start = events_begin_record(&engine->events);
+        event_record_training(&engine->events, &engine->slice.events[i], engine->config->epochs);
+        events_end_record(&engine->events, start);
+    }
+}
+
+/* One that cannot be made is left out, and the job goes on. */
+static void take_checkpoint(const struct engine *engine, struct bytes *out)
+{
+    struct error err;
+    if (trainer_checkpoint(engine->trainer, out, &err)) {
+        log_error("job %s has no new checkpoint: %s", engine->id, err.message);
+        bytes_free(out);
+    }
+}
+
+void engine_slice(void *engine_address, struct error *err)
+{
+    struct engine *engine = engine_address;
+    double start = clock_seconds();
+    engine->advanced = false;
+    engine->events.size = 0;
+    if (!engine->trainer && start_trainer(engine, err))
+        return;
+
+    struct team *team = crew_borrow(engine->crew, engine->threads);
+    enum error_code code =
+        trainer_advance(engine->trainer, engine->seconds, team, &engine->slice, err);
+    if (team)
+        crew_return(team);
+    record_events(engine);
+    if (engine->events.failed) {
+        error_no_memory(err);
+        return;
+    }
+    engine->advanced = true;
+    engine->threads_wanted = trainer_threads_wanted(engine->trainer);
+    double end = clock_seconds();
+    engine->served = end - start;
+    if (engine->take_checkpoint && !code && !engine->slice.report) {
+        take_checkpoint(engine, &engine->checkpoint);
+        engine->checkpoint_seconds = clock_seconds() - end;
+    }
+}
+
+void engine_clear(struct engine *engine)
+{
+    trainer_free(engine->trainer);
+    if (engine->shared)
+        features_release(engine->shared);
+    engine->trainer = NULL;
+    engine->shared = NULL;
+    inputs_close(&engine->inputs);
+    bytes_free(&engine->events);
+    bytes_free(&engine->checkpoint);
+}
+
+static double thread_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+static enum error_code spool_file(const struct folder *spool, const char *kind,
+                                  const struct bytes *content, struct job_file *file,
+                                  struct error *err)
+{
+    if (!content->size)
+        return ERR_NONE;
+    file->size = content->size;
+    enum error_code code = file_name_new(&file->name, kind, err);
+    return code ? code : file_write(spool, &file->name, content, err);
+}
+
+void snapshot_write(void *snapshot_address, struct error *err)
+{
+    struct snapshot *snapshot = snapshot_address;
+    const struct folder *spool = snapshot->spool;
+    double start = thread_seconds();
+    if (snapshot->engine) {
+        if (snapshot->take_checkpoint && snapshot->engine->trainer)
+            take_checkpoint(snapshot->engine, &snapshot->checkpoint);
+        engine_clear(snapshot->engine);
+    }
+    struct bytes model = {0};
+    if ((snapshot->model && model_save(snapshot->model, &model, err)) ||
+        spool_file(spool, "model", &model, &snapshot->model_file, err) ||
+        spool_file(spool, "checkpoint", &snapshot->checkpoint, &snapshot->checkpoint_file, err))
+        file_remove(spool, &snapshot->model_file.name);
+    if (snapshot->model)
+        model_release(snapshot->model);
+    bytes_free(&model);
+    bytes_free(&snapshot->checkpoint);
+    snapshot->seconds = thread_seconds() - start;
+}

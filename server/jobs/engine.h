@@ -1,0 +1,57 @@
+/* The part of a job that works on the pool: its slices, and the writing of its files. */
+#ifndef DESCENTD_JOBS_ENGINE_H
+#define DESCENTD_JOBS_ENGINE_H
+
+#include "server/jobs/inputs.h"
+#include "server/jobs/record.h"
+
+struct engine {
+    struct errand errand;
+    struct inputs inputs;
+    struct trainer *trainer; /* made by the first slice */
+
+    /* What the trainer starts from. */
+    const char *id;
+    const struct train_config *config;
+    const struct directory *directory;
+    struct crew *crew;
+    struct features *shared; /* retained; NULL to fit them */
+    struct file_name checkpoint_file;
+    uint64_t events_stored;
+
+    /* The next slice's terms. */
+    unsigned threads;
+    double seconds;
+    bool take_checkpoint;
+
+    /* What it did. */
+    struct slice slice;
+    bool advanced; /* `slice` is set */
+    struct bytes events, checkpoint;
+    double served, checkpoint_seconds;
+    unsigned threads_wanted;
+};
+
+/* An errand_work. */
+void engine_slice(void *engine, struct error *err);
+/* Gives back all its memory. Best done off the loop. */
+void engine_clear(struct engine *engine);
+
+/* A model and a checkpoint on their way to the spool. Either may be absent. */
+struct snapshot {
+    struct errand errand;
+    const struct folder *spool;
+    struct model *model;     /* retained */
+    struct bytes checkpoint; /* taken already */
+    struct engine *engine;   /* if set, it is cleared */
+    bool take_checkpoint;    /* of that engine, first */
+
+    /* Both files or neither. */
+    struct job_file model_file, checkpoint_file;
+    double seconds; /* of processor time */
+};
+
+/* An errand_work. It releases all that the snapshot holds. */
+void snapshot_write(void *snapshot, struct error *err);
+
+#endif

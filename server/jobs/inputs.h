@@ -1,0 +1,30 @@
+/* Opens the tables that a job trains and validates on. */
+#ifndef DESCENTD_JOBS_INPUTS_H
+#define DESCENTD_JOBS_INPUTS_H
+
+#include "server/jobs/service.h"
+#include "server/store/db.h"
+#include "server/store/errand.h"
+
+struct inputs {
+    struct errand errand; /* holds the error, if there is one */
+    struct feature_source source;
+
+    struct service *service;
+    const struct job_request *request;
+    errand_done *done;
+    void *context;
+    struct file_name validation_source;
+    struct read_options validation_options;
+};
+
+/* Fills in what `source` lacks. `done` is given `context`, perhaps before this returns. */
+void inputs_open(struct inputs *inputs, struct service *service, const struct job_request *request,
+                 errand_done *done, void *context);
+/* Best done off the loop. */
+void inputs_close(struct inputs *inputs);
+
+/* Refuses a request whose datasets are not stored. */
+void inputs_check(struct db *db, const struct job_request *request);
+
+#endif

@@ -1,0 +1,144 @@
+#include "server/jobs/job.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct job *job_create(struct service *service)
+{
+    struct job *job = calloc(1, sizeof *job);
+    if (!job)
+        return NULL;
+    job->service = service;
+    TAILQ_INIT(&job->orders);
+    TAILQ_INIT(&job->waits);
+    STAILQ_INIT(&job->journal.runs);
+    return job;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+bool job_register(struct job *job)
+{
+    if (!tsearch(job->record.id, &job->service->jobs_by_id, compare_ids))
+        return false;
+    TAILQ_INSERT_TAIL(&job->service->jobs, job, link);
+    return true;
+}
+
+void job_unregister(struct job *job)
+{
+    tdelete(job->record.id, &job->service->jobs_by_id, compare_ids);
+    TAILQ_REMOVE(&job->service->jobs, job, link);
+}
+
+struct job *job_find(struct service *service, const char *id)
+{
+    char *const *found = tfind(id, &service->jobs_by_id, compare_ids);
+    return found ? JOB_OF(*found, record.id) : NULL;
+}
+
+static void release_kept(struct job *job)
+{
+    if (job->kept)
+        model_release(job->kept);
+    job->kept = NULL;
+}
+
+void job_free(struct job *job)
+{
+    engine_clear(&job->engine);
+    release_kept(job);
+    journal_free(&job->journal);
+    record_free(&job->record);
+    free(job);
+}
+
+struct job_view job_view(const struct job *job)
+{
+    return record_view(&job->record, job->shown);
+}
+
+void job_fail(struct job *job, const struct error *err)
+{
+    if (job->outcome != JOB_FAILED)
+        job->record.error = *err;
+    job->outcome = JOB_FAILED;
+}
+
+/* The status that the job is to have next, which is mostly the one that it has. */
+static enum job_status goal_of(const struct job *job)
+{
+    enum job_status status = job->record.status;
+    const struct order *order = TAILQ_FIRST(&job->orders);
+    if (job_status_is_final(status))
+        return status;
+    if (job_status_is_final(job->outcome))
+        return job->outcome;
+    if (!order || (order->wanted == JOB_QUEUED && status != JOB_PAUSED))
+        return status;
+    return order->wanted;
+}
+
+/* A job is paused or ended only once it is parked, when its files are there to be named. */
+static void head_for_rest(struct job *job, enum job_status goal)
+{
+    scheduler_remove(&job->service->scheduler, &job->claim);
+    if (job->phase == JOB_BETWEEN && !job->saving)
+        training_park(job, job_status_is_final(goal));
+    else if (job->phase == JOB_PARKED && job->record.status != goal)
+        journal_set_status(job, goal);
+}
+
+static void head_for_slice(struct job *job)
+{
+    if (job->record.status == JOB_PAUSED)
+        journal_set_status(job, JOB_QUEUED);
+    if (job->phase == JOB_PARKED) {
+        training_open(job);
+    } else if (share_lets_run(job) && !journal_lags(job)) {
+        scheduler_add(&job->service->scheduler, &job->claim);
+        training_dispatch(job->service);
+    }
+}
+
+void job_advance(struct job *job)
+{
+    orders_answer(job);
+    if (job->phase == JOB_PARKED || job->phase == JOB_BETWEEN) {
+        enum job_status goal = goal_of(job);
+        if (goal == JOB_PAUSED || job_status_is_final(goal) || job->service->stopping)
+            head_for_rest(job, goal);
+        else
+            head_for_slice(job);
+    }
+    journal_flush(job);
+}
+
+/* From here on the database answers for the job. Its model is likely to be asked for next. */
+static void retire(struct job *job)
+{
+    struct service *service = job->service;
+    job_unregister(job);
+    listeners_dismiss(&job->listeners, service->tail.head);
+    if (job->kept)
+        cache_put(&service->models, job->record.id,
+                  (struct cached){.model = job->kept, .bytes = job->record.model.size});
+    orders_answer(job);
+    orders_dismiss(job, &job->waits, NULL);
+    job_free(job);
+}
+
+void job_committed(struct job *job)
+{
+    if (job_status_is_final(job->shown)) {
+        retire(job);
+        return;
+    }
+    if (job->shown == JOB_PAUSED && journal_status_is_stored(job))
+        release_kept(job);
+    job_advance(job);
+}

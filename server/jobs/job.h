@@ -1,0 +1,137 @@
+/* A job that has not ended, as the loop holds it. */
+#ifndef DESCENTD_JOBS_JOB_H
+#define DESCENTD_JOBS_JOB_H
+
+#include "server/jobs/engine.h"
+#include "server/jobs/state.h"
+
+#include <stddef.h>
+
+enum job_phase {
+    JOB_PARKED,  /* it holds no tables and no trainer */
+    JOB_OPENING, /* its tables */
+    JOB_BETWEEN, /* two slices */
+    JOB_SLICING,
+    JOB_PARKING,
+};
+
+/* Changes that reach the disk together, along with the job's record. */
+struct changes {
+    struct bytes events;
+    struct file_names adopted, dropped;
+    unsigned statuses; /* how often the status changed */
+};
+
+/* A job has at most one write under way, and gathers the next meanwhile. */
+struct journal {
+    struct errand errand;
+    enum { JOURNAL_IDLE, JOURNAL_WRITING, JOURNAL_FAILED } state;
+    struct changes gathering, writing;
+    double written_at;
+    unsigned failures; /* of the write under way */
+
+    /* The record as it was when the write began. */
+    enum job_status status;
+    struct file_name model;
+    struct bytes record;
+    struct runs runs;
+};
+
+/* A caller who waits for the job to be in some state. */
+struct order {
+    TAILQ_ENTRY(order) link;
+    struct caller caller;
+    enum job_status wanted; /* JOB_QUEUED stands for any that runs */
+};
+
+TAILQ_HEAD(orders, order);
+
+struct job {
+    struct service *service;
+    TAILQ_ENTRY(job) link;
+    struct record record;  /* it runs ahead of the disk */
+    enum job_status shown; /* the status that is committed */
+    uint64_t first_seq;    /* 0 if it is not known */
+    struct journal journal;
+
+    enum job_phase phase;
+    enum job_status outcome; /* JOB_SUCCEEDED or JOB_FAILED once that is known, else JOB_QUEUED */
+    struct engine engine;
+    struct claim claim;
+    struct share *share;
+    TAILQ_ENTRY(job) share_link;
+
+    struct model *kept; /* NULL if there is none yet, or if only the disk has it */
+    bool kept_is_unsaved, saving;
+    struct snapshot snapshot;
+    double trained, next_checkpoint; /* seconds in slices */
+
+    struct orders orders; /* cancel, pause and resume, carried out in turn */
+    struct orders waits;
+    struct listeners listeners;
+};
+
+#define JOB_OF(pointer, member) ((struct job *)((char *)(pointer)-offsetof(struct job, member)))
+
+/* job.c: the life cycle. */
+
+/* With an empty record. NULL if there is no room. */
+struct job *job_create(struct service *service);
+/* Lets its id find it. It does nothing until it is advanced. */
+bool job_register(struct job *job);
+void job_unregister(struct job *job);
+/* None of its errands is away. */
+void job_free(struct job *job);
+
+struct job *job_find(struct service *service, const char *id);
+struct job_view job_view(const struct job *job);
+
+/* Takes whatever step is now possible. Call it after anything that the job may be waiting for. */
+void job_advance(struct job *job);
+/* Its write has been committed. If that was its last, the job is freed. */
+void job_committed(struct job *job);
+/* The first failure is the one that is reported. */
+void job_fail(struct job *job, const struct error *err);
+
+/* training.c: slices and snapshots. */
+
+void training_open(struct job *job);
+/* Starts slices while there are idle threads and jobs that wait for them. */
+void training_dispatch(struct service *service);
+/* Saves the job's model, and its checkpoint unless it is `ending`, and gives its memory back. */
+void training_park(struct job *job, bool ending);
+
+/* journal.c: what the job writes. */
+
+void journal_set_status(struct job *job, enum job_status status);
+void journal_add_events(struct job *job, const struct bytes *events);
+/* `file` is in the spool, or empty to leave the job without one. */
+void journal_replace_file(struct job *job, struct job_file *current, struct job_file file);
+/* Starts a write if there is reason to. */
+void journal_flush(struct job *job);
+/* Whether the job must wait for the writer. */
+bool journal_lags(const struct job *job);
+bool journal_status_is_stored(const struct job *job);
+/* Adds committed runs to the tail and wakes those who listen. */
+void journal_publish(struct job *job);
+void journal_free(struct journal *journal);
+
+/* orders.c: callers who wait. */
+
+/* Answers the orders at the front that are carried out and stored, or that never can be. */
+void orders_answer(struct job *job);
+/* Answers all of these: with `err`, or if that is NULL with the job. */
+void orders_dismiss(struct job *job, struct orders *orders, const struct error *err);
+void orders_refuse_waits(struct job *job);
+
+/* share.c: jobs with the same encoding of the same tables fit it once. */
+
+void share_join(struct job *job);
+void share_leave(struct job *job);
+/* False while another job is fitting its features. */
+bool share_lets_run(const struct job *job);
+/* Borrowed; NULL if the job is to fit them. */
+struct features *share_features(const struct job *job);
+void share_offer(struct job *job, struct features *features);
+
+#endif

@@ -1,0 +1,226 @@
+#include "server/jobs/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { STATE_VERSION = 1 };
+_Static_assert(METRIC_COUNT == 8 && sizeof(size_t) == 8, "these need a new STATE_VERSION");
+
+/* Either writes or reads, so that the layout is spelled out once. */
+struct codec {
+    struct bytes *out;
+    struct bytes_reader in;
+};
+
+static void code_bytes(struct codec *codec, void *data, size_t size)
+{
+    if (codec->out)
+        bytes_put(codec->out, data, size);
+    else
+        bytes_get(&codec->in, data, size);
+}
+
+static void code_text(struct codec *codec, char *text, size_t size)
+{
+    if (codec->out)
+        bytes_put_string(codec->out, text);
+    else
+        text_format(text, size, "%s", bytes_get_string(&codec->in));
+}
+
+#define CODE(codec, field) code_bytes(codec, &(field), sizeof(field))
+#define CODE_TEXT(codec, field) code_text(codec, field, sizeof(field))
+
+static void code_flag(struct codec *codec, bool *flag)
+{
+    uint8_t byte = *flag;
+    CODE(codec, byte);
+    if (!codec->out)
+        *flag = byte != 0;
+}
+
+/* When reading, allocates the array. Gives the number of items to code. */
+static size_t code_length(struct codec *codec, void *array_address, size_t count, size_t size)
+{
+    CODE(codec, count);
+    if (codec->out || count == 0)
+        return count;
+    void *array = count <= codec->in.left ? calloc(count, size) : NULL;
+    memcpy(array_address, &array, sizeof array);
+    codec->in.failed |= !array;
+    return array ? count : 0;
+}
+
+static void code_file(struct codec *codec, struct job_file *file)
+{
+    CODE_TEXT(codec, file->name.text);
+    CODE(codec, file->size);
+}
+
+static void code_training(struct codec *codec, struct train_status *train)
+{
+    code_flag(codec, &train->fitted);
+    CODE(codec, train->train_rows);
+    CODE(codec, train->validation_rows);
+    CODE(codec, train->dropped_rows);
+    CODE(codec, train->baseline.values);
+    CODE(codec, train->initial_loss);
+    CODE(codec, train->epoch);
+    CODE(codec, train->step);
+    CODE(codec, train->fraction);
+    CODE(codec, train->seconds);
+    CODE(codec, train->eta_seconds);
+    CODE(codec, train->best_epoch);
+    CODE(codec, train->kept_metrics.values);
+    code_flag(codec, &train->stopped_by_clock);
+}
+
+static void code_notices(struct codec *codec, struct notices *notices)
+{
+    size_t count = code_length(codec, &notices->items, notices->count, sizeof *notices->items);
+    if (!codec->out)
+        notices->count = notices->capacity = count;
+    for (size_t i = 0; i < count; i++) {
+        CODE_TEXT(codec, notices->items[i].code);
+        CODE_TEXT(codec, notices->items[i].column);
+        CODE_TEXT(codec, notices->items[i].message);
+    }
+}
+
+static void code_report(struct codec *codec, struct report *report)
+{
+    CODE(codec, report->rows);
+    CODE(codec, report->loss);
+    CODE(codec, report->metrics.values);
+    CODE(codec, report->n_classes);
+    size_t square = report->n_classes * report->n_classes;
+    size_t cells = code_length(codec, &report->confusion, report->confusion ? square : 0,
+                               sizeof *report->confusion);
+    codec->in.failed |= cells && cells != square;
+    for (size_t i = 0; i < cells; i++)
+        CODE(codec, report->confusion[i]);
+    size_t rows =
+        code_length(codec, &report->thresholds, report->n_thresholds, sizeof *report->thresholds);
+    if (!codec->out)
+        report->n_thresholds = rows;
+    for (size_t i = 0; i < rows; i++)
+        CODE(codec, report->thresholds[i]);
+}
+
+/* The code is stored by its name, which unlike its number is stable. */
+static void code_error(struct codec *codec, struct error *error)
+{
+    char name[32];
+    text_format(name, sizeof name, "%s", error_code_name(error->code));
+    CODE_TEXT(codec, name);
+    for (enum error_code code = ERR_NONE; !codec->out && code < ERR_COUNT; code++)
+        if (strcmp(name, error_code_name(code)) == 0)
+            error->code = code;
+    CODE(codec, error->line);
+    CODE_TEXT(codec, error->field);
+    CODE_TEXT(codec, error->column);
+    CODE_TEXT(codec, error->message);
+}
+
+static void code_state(struct codec *codec, struct record *record)
+{
+    uint8_t version = STATE_VERSION;
+    CODE(codec, version);
+    codec->in.failed |= version != STATE_VERSION;
+    CODE(codec, record->created_at);
+    CODE(codec, record->started_at);
+    CODE(codec, record->finished_at);
+    CODE(codec, record->trainer_events);
+    CODE(codec, record->event_bytes);
+    code_file(codec, &record->model);
+    code_file(codec, &record->checkpoint);
+    code_flag(codec, &record->has_trained);
+    code_training(codec, &record->train);
+    code_notices(codec, &record->notices);
+    code_report(codec, &record->report);
+    code_error(codec, &record->error);
+}
+
+void record_put_state(const struct record *record, struct bytes *out)
+{
+    out->size = 0;
+    /* Writing changes nothing in the record. */
+    code_state(&(struct codec){.out = out}, (struct record *)record);
+}
+
+static enum error_code read_request(struct bytes_reader config, struct job_request *request,
+                                    struct error *err)
+{
+    json_t *json;
+    if (json_read(config.at, config.left, &json, err))
+        return err->code;
+    struct job_request read;
+    enum error_code code = job_request_from_json(json, &read, err);
+    json_decref(json);
+    if (!code)
+        *request = read;
+    return code;
+}
+
+void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
+{
+    *record = (struct record){.number = row_integer(row, 0)};
+    text_format(record->id, sizeof record->id, "%s", row_text(row, 1));
+    while (record->status < JOB_STATUS_COUNT &&
+           strcmp(job_status_names[record->status], row_text(row, 2)) != 0)
+        record->status++;
+    struct error err;
+    enum error_code code = read_request(row_blob(row, 3), &record->request, &err);
+    struct codec codec = {.in = row_blob(row, 4)};
+    code_state(&codec, record);
+    if (code == ERR_NO_MEMORY)
+        db_no_memory(db);
+    else if (code || codec.in.failed || record->status == JOB_STATUS_COUNT)
+        db_refuse(db, ERR_DAMAGED, NULL, "the record of job %s is damaged", record->id);
+}
+
+void refuse_unknown_job(struct db *db, const char *id)
+{
+    db_refuse(db, ERR_NOT_FOUND, NULL, "there is no job \"%s\"; GET /v1/jobs lists them", id);
+}
+
+void record_find(struct record *record, struct db *db, const char *id)
+{
+    sqlite3_stmt *row = DB_RUN(db, RECORD_SELECT "WHERE id = ?1", sql_text(id));
+    if (row)
+        record_read(record, db, row);
+    else
+        refuse_unknown_job(db, id);
+}
+
+void record_free(struct record *record)
+{
+    job_request_free(&record->request);
+    notices_free(&record->notices);
+    report_free(&record->report);
+    *record = (struct record){0};
+}
+
+struct job_view record_view(const struct record *record, enum job_status status)
+{
+    return (struct job_view){
+        .id = record->id,
+        .status = status,
+        .request = &record->request,
+        .train = record->has_trained ? &record->train : NULL,
+        .notices = &record->notices,
+        .report = status == JOB_SUCCEEDED ? &record->report : NULL,
+        .error = status == JOB_FAILED ? &record->error : NULL,
+        .bytes = record->event_bytes + record->model.size + record->checkpoint.size,
+        .created_at = record->created_at,
+        .started_at = record->started_at,
+        .finished_at = job_status_is_final(status) ? record->finished_at : 0,
+    };
+}
+
+double unix_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

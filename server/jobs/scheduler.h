@@ -1,0 +1,37 @@
+/* Decides, between slices, which job runs next and on how many threads. */
+#ifndef DESCENTD_JOBS_SCHEDULER_H
+#define DESCENTD_JOBS_SCHEDULER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/queue.h>
+
+/* A job's claim to the threads. Its owner sets the first two between turns. */
+struct claim {
+    double served;   /* thread-seconds so far */
+    unsigned wanted; /* threads that the next turn could use; at least 1 */
+
+    unsigned granted; /* 0 unless it is having its turn */
+    bool waiting;
+    TAILQ_ENTRY(claim) link;
+};
+
+TAILQ_HEAD(claims, claim);
+
+struct scheduler {
+    unsigned threads, idle;
+    struct claims waiting, running;
+    size_t contenders; /* in both lists */
+    bool least_served_next;
+};
+
+void scheduler_init(struct scheduler *scheduler, unsigned threads);
+
+/* Puts a claim at the back of the queue, unless it is in it already. */
+void scheduler_add(struct scheduler *scheduler, struct claim *claim);
+/* Takes it out of the queue, or ends its turn, or does nothing. */
+void scheduler_remove(struct scheduler *scheduler, struct claim *claim);
+/* Starts the next turn. NULL if no claim waits or no thread is idle. */
+struct claim *scheduler_next(struct scheduler *scheduler);
+
+#endif

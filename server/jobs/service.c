@@ -1,0 +1,127 @@
+#include "server/jobs/crew.h"
+#include "server/jobs/job.h"
+
+#include <stdlib.h>
+
+static void read_secret(struct service *service, struct db *db)
+{
+    sqlite3_stmt *row = db_run(db, "SELECT value FROM settings WHERE name = 'secret'", NULL, 0);
+    struct error err;
+    if (row) {
+        struct bytes_reader stored = row_blob(row, 0);
+        bytes_get(&stored, service->secret, SECRET_SIZE);
+        if (stored.failed)
+            db_refuse(db, ERR_DAMAGED, NULL, "the secret that signs tickets is damaged");
+    } else if (random_bytes(service->secret, SECRET_SIZE, &err)) {
+        db_fail(db, &err);
+    } else {
+        DB_RUN(db, "INSERT INTO settings VALUES ('secret', ?1)",
+               sql_blob(service->secret, SECRET_SIZE));
+    }
+}
+
+static void restore_job(struct service *service, struct db *db, sqlite3_stmt *row)
+{
+    struct job *job = job_create(service);
+    if (!job) {
+        db_no_memory(db);
+        return;
+    }
+    record_read(&job->record, db, row);
+    job->shown = job->record.status;
+    if (db->error.code || !job_register(job)) {
+        db_no_memory(db);
+        job_free(job);
+    }
+}
+
+static void restore(void *context, struct db *db)
+{
+    struct service *service = context;
+    read_secret(service, db);
+    service->tail.floor = service->tail.head = log_read_head(db);
+    sqlite3_stmt *row =
+        db_run(db, RECORD_SELECT "WHERE " RECORD_IS_UNFINISHED " ORDER BY +number", NULL, 0);
+    for (; row; row = db_next(db, row))
+        restore_job(service, db, row);
+}
+
+static void advance_all(struct service *service)
+{
+    for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
+        job_advance(job);
+}
+
+enum error_code service_open(uv_loop_t *loop, const char *directory, unsigned threads,
+                             struct service **service, struct error *err)
+{
+    struct service *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(err);
+    made->loop = loop;
+    TAILQ_INIT(&made->jobs);
+    scheduler_init(&made->scheduler, threads);
+    cache_init(&made->tables, made, &table_cache);
+    cache_init(&made->models, made, &model_cache);
+    uv_timer_init(loop, &made->retry);
+    made->retry.data = made;
+    enum error_code code = store_open(loop, directory, restore, made, &made->store, err);
+    if (!code)
+        code = crew_create(threads ? threads - 1 : 0, &made->crew, err);
+    if (code) {
+        service_close(made);
+        return code;
+    }
+    made->directory = store_directory(made->store);
+    advance_all(made);
+    *service = made;
+    return ERR_NONE;
+}
+
+void service_stop(struct service *service)
+{
+    service->stopping = true;
+    uv_timer_stop(&service->retry);
+    advance_all(service);
+    for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
+        orders_refuse_waits(job);
+}
+
+static void free_service(uv_handle_t *retry)
+{
+    free(retry->data);
+}
+
+void service_close(struct service *service)
+{
+    uv_loop_t *loop = service->loop;
+    for (struct job *job = TAILQ_FIRST(&service->jobs), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        job_unregister(job);
+        job_free(job);
+    }
+    cache_clear(&service->tables);
+    cache_clear(&service->models);
+    tail_clear(&service->tail);
+    if (service->crew)
+        crew_free(service->crew);
+    if (service->store)
+        store_close(service->store);
+    uv_close((uv_handle_t *)&service->retry, free_service);
+    uv_run(loop, UV_RUN_NOWAIT);
+}
+
+const uint8_t *service_secret(const struct service *service)
+{
+    return service->secret;
+}
+
+const char *service_spool_directory(const struct service *service)
+{
+    return service->directory->spool.path;
+}
+
+struct crew *service_crew(const struct service *service)
+{
+    return service->crew;
+}

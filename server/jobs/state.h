@@ -1,0 +1,31 @@
+/* All that the service holds in memory. It belongs to the loop's thread. */
+#ifndef DESCENTD_JOBS_STATE_H
+#define DESCENTD_JOBS_STATE_H
+
+#include "server/jobs/cache.h"
+#include "server/jobs/event_log.h"
+#include "server/jobs/listeners.h"
+#include "server/jobs/scheduler.h"
+#include "server/store/store.h"
+
+struct service {
+    uv_loop_t *loop;
+    struct store *store;
+    const struct directory *directory;
+    struct crew *crew;
+    uint8_t secret[SECRET_SIZE];
+    bool stopping;
+
+    /* The jobs that have not ended, oldest first and in a search tree by id. */
+    TAILQ_HEAD(, job) jobs;
+    void *jobs_by_id;
+    struct scheduler scheduler;
+    LIST_HEAD(, share) shares;
+    uv_timer_t retry; /* of writes that failed */
+
+    struct tail tail;
+    struct listeners listeners; /* those who follow every job */
+    struct cache tables, models;
+};
+
+#endif

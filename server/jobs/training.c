@@ -1,0 +1,199 @@
+#include "server/jobs/job.h"
+
+#include "server/log.h"
+
+#include <math.h>
+
+/* A job's first slices are shorter, so that its first loss is seen at once. */
+static const double FIRST_SLICE_SECONDS = 0.002, SLICE_SECONDS = 0.020;
+/* Checkpoints are at least this far apart, and further if they would take more than this share. */
+static const double CHECKPOINT_SECONDS = 2, CHECKPOINT_SHARE = 0.01;
+
+static void opened(void *context)
+{
+    struct job *job = context;
+    const struct error *err = &job->engine.inputs.errand.error;
+    job->phase = JOB_BETWEEN;
+    if (err->code)
+        job_fail(job, err);
+    else
+        share_join(job);
+    job_advance(job);
+}
+
+void training_open(struct job *job)
+{
+    struct service *service = job->service;
+    struct engine *engine = &job->engine;
+    engine->id = job->record.id;
+    engine->config = &job->record.request.config;
+    engine->directory = service->directory;
+    engine->crew = service->crew;
+    engine->checkpoint_file = job->record.checkpoint.name;
+    engine->events_stored = job->record.trainer_events;
+    job->claim.wanted = service->scheduler.threads;
+    job->next_checkpoint = job->trained + CHECKPOINT_SECONDS;
+    job->phase = JOB_OPENING;
+    inputs_open(&engine->inputs, service, &job->record.request, opened, job);
+}
+
+static void note_files(struct job *job)
+{
+    const struct snapshot *snapshot = &job->snapshot;
+    if (snapshot->model_file.size)
+        journal_replace_file(job, &job->record.model, snapshot->model_file);
+    if (snapshot->checkpoint_file.size)
+        journal_replace_file(job, &job->record.checkpoint, snapshot->checkpoint_file);
+}
+
+static void saved(void *errand)
+{
+    struct snapshot *snapshot = errand;
+    struct job *job = JOB_OF(snapshot, snapshot);
+    const struct error *err = &snapshot->errand.error;
+    bool parked = snapshot->engine, ending = parked && !snapshot->take_checkpoint;
+    job->saving = false;
+    if (!err->code) {
+        note_files(job);
+    } else if (ending) {
+        job_fail(job, err);
+    } else {
+        /* The files before these still serve: the job would replay from them. */
+        log_error("job %s has no new checkpoint: %s", job->record.id, err->message);
+        job->kept_is_unsaved = !parked && job->kept;
+    }
+    if (parked) {
+        job->phase = JOB_PARKED;
+    } else {
+        double wait = fmax(CHECKPOINT_SECONDS, snapshot->seconds / CHECKPOINT_SHARE);
+        job->next_checkpoint += wait;
+    }
+    job_advance(job);
+}
+
+static void save(struct job *job, struct snapshot snapshot)
+{
+    snapshot.spool = &job->service->directory->spool;
+    snapshot.model = job->kept_is_unsaved ? model_retain(job->kept) : NULL;
+    job->snapshot = snapshot;
+    job->kept_is_unsaved = false;
+    job->saving = true;
+    errand_on_pool(job->service->loop, &job->snapshot.errand, snapshot_write, saved);
+}
+
+void training_park(struct job *job, bool ending)
+{
+    job->phase = JOB_PARKING;
+    share_leave(job);
+    save(job, (struct snapshot){.engine = &job->engine, .take_checkpoint = !ending});
+}
+
+static void keep_model(struct job *job, struct model *model)
+{
+    model_retain(model);
+    if (job->kept)
+        model_release(job->kept);
+    else
+        cache_forget(&job->service->models, job->record.id);
+    job->kept = model;
+    job->kept_is_unsaved = true;
+}
+
+static void *copy_array(const void *items, size_t count, size_t size, bool *failed)
+{
+    struct bytes copy = {0};
+    if (items)
+        bytes_put(&copy, items, count * size);
+    *failed |= copy.failed;
+    return copy.data;
+}
+
+static bool copy_report(struct report *copy, const struct report *report)
+{
+    bool failed = false;
+    *copy = *report;
+    copy->confusion = copy_array(report->confusion, report->n_classes * report->n_classes,
+                                 sizeof *report->confusion, &failed);
+    copy->thresholds =
+        copy_array(report->thresholds, report->n_thresholds, sizeof *report->thresholds, &failed);
+    if (!copy->thresholds)
+        copy->n_thresholds = 0;
+    return !failed;
+}
+
+static void absorb(struct job *job, const struct slice *slice)
+{
+    struct record *record = &job->record;
+    record->has_trained = true;
+    record->train = slice->status;
+    record->trainer_events += slice->n_events;
+    journal_add_events(job, &job->engine.events);
+    for (size_t i = 0; i < slice->n_events; i++) {
+        const struct notice *notice = slice->events[i].notice;
+        if (slice->events[i].type == TRAIN_EVENT_NOTICE)
+            notices_add(&record->notices, notice->code, notice->column, "%s", notice->message);
+    }
+    if (slice->kept)
+        keep_model(job, slice->kept);
+    if (slice->report)
+        job->outcome = JOB_SUCCEEDED;
+    if (record->notices.failed || (slice->report && !copy_report(&record->report, slice->report))) {
+        struct error err;
+        error_no_memory(&err);
+        job_fail(job, &err);
+    }
+}
+
+/* The files are written beside the next slices. */
+static void save_checkpoint(struct job *job)
+{
+    struct engine *engine = &job->engine;
+    job->next_checkpoint = job->trained + engine->checkpoint_seconds / CHECKPOINT_SHARE;
+    save(job, (struct snapshot){.checkpoint = engine->checkpoint});
+    engine->checkpoint = (struct bytes){0};
+}
+
+static void sliced(void *errand)
+{
+    struct engine *engine = errand;
+    struct job *job = JOB_OF(engine, engine);
+    struct service *service = job->service;
+    if (engine->errand.error.code)
+        job_fail(job, &engine->errand.error);
+    if (engine->advanced) {
+        job->trained += engine->served;
+        job->claim.served += engine->served * engine->threads;
+        job->claim.wanted = engine->threads_wanted;
+        absorb(job, &engine->slice);
+        if (engine->take_checkpoint && !job_status_is_final(job->outcome))
+            save_checkpoint(job);
+        share_offer(job, trainer_features(engine->trainer));
+    }
+    scheduler_remove(&service->scheduler, &job->claim);
+    job->phase = JOB_BETWEEN;
+    job_advance(job);
+    training_dispatch(service);
+}
+
+static void start_slice(struct job *job)
+{
+    struct engine *engine = &job->engine;
+    struct features *shared = engine->trainer ? NULL : share_features(job);
+    if (shared)
+        engine->shared = features_retain(shared);
+    engine->threads = job->claim.granted;
+    engine->seconds = fmin(fmax(job->trained, FIRST_SLICE_SECONDS), SLICE_SECONDS);
+    engine->take_checkpoint = !job->saving && job->trained >= job->next_checkpoint;
+    job->phase = JOB_SLICING;
+    errand_on_pool(job->service->loop, &engine->errand, engine_slice, sliced);
+    if (job->record.status == JOB_QUEUED) {
+        journal_set_status(job, JOB_RUNNING);
+        journal_flush(job);
+    }
+}
+
+void training_dispatch(struct service *service)
+{
+    for (struct claim *claim; !service->stopping && (claim = scheduler_next(&service->scheduler));)
+        start_slice(JOB_OF(claim, claim));
+}

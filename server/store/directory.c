@@ -1,0 +1,230 @@
+#include "server/store/directory.h"
+
+#include "server/store/id.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600 };
+
+static enum error_code path_error(struct error *err, const char *verb, const char *path)
+{
+    int number = errno;
+    char doing[320];
+    text_format(doing, sizeof doing, "%s %s", verb, path);
+    return error_system(err, number, doing);
+}
+
+/* A new folder's own entry must reach the disk too, or power loss takes all that is in it. */
+static enum error_code make_folder(const char *path, struct error *err)
+{
+    if (mkdir(path, PRIVATE_FOLDER) != 0)
+        return errno == EEXIST ? ERR_NONE : path_error(err, "creating", path);
+    char parent[PATH_MAX];
+    uint64_t ignored = 0;
+    snprintf(parent, sizeof parent, "%s/..", path);
+    return file_sync(parent, &ignored, err);
+}
+
+static enum error_code open_folder(struct folder *folder, const char *root, const char *suffix,
+                                   struct error *err)
+{
+    char *path = folder->path;
+    if (snprintf(path, sizeof folder->path, "%s%s", root, suffix) >= (int)sizeof folder->path)
+        return error_set(err, ERR_INVALID, NULL, "the data directory's path is too long");
+    for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        enum error_code code = slash > path ? make_folder(path, err) : ERR_NONE;
+        *slash = '/';
+        if (code)
+            return code;
+    }
+    if (make_folder(path, err))
+        return err->code;
+    folder->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return folder->descriptor < 0 ? path_error(err, "opening", path) : ERR_NONE;
+}
+
+/* The lock is on the directory itself, and ends with the process however that ends. */
+static enum error_code lock(const struct folder *root, struct error *err)
+{
+    if (flock(root->descriptor, LOCK_EX | LOCK_NB) == 0)
+        return ERR_NONE;
+    if (errno != EWOULDBLOCK)
+        return path_error(err, "locking", root->path);
+    return error_set(err, ERR_WRONG_STATE, NULL,
+                     "another descentd is using %s; stop it, or choose another --data-dir",
+                     root->path);
+}
+
+static bool note_presence(void *context, const char *name)
+{
+    (void)name;
+    *(bool *)context = true;
+    return true;
+}
+
+/* Whatever the database does not name is swept away, so the folders must be ours from the start. */
+static enum error_code claim(struct directory *directory, struct error *err)
+{
+    if (access(directory->database, F_OK) == 0)
+        return ERR_NONE;
+    bool occupied = false;
+    if (folder_sweep(&directory->spool, note_presence, &occupied, err) ||
+        folder_sweep(&directory->files, note_presence, &occupied, err))
+        return err->code;
+    if (occupied)
+        return error_set(err, ERR_WRONG_STATE, NULL,
+                         "%s has files in spool/ or files/ but no database; restore descentd.db, "
+                         "or choose another --data-dir",
+                         directory->root.path);
+    /* SQLite gives its other files the mode of this one. */
+    int file = open(directory->database, O_WRONLY | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
+    if (file < 0)
+        return path_error(err, "creating", directory->database);
+    close(file);
+    return folder_sync(&directory->root, err);
+}
+
+enum error_code directory_open(struct directory *directory, const char *path, struct error *err)
+{
+    struct folder *root = &directory->root;
+    root->descriptor = directory->spool.descriptor = directory->files.descriptor = -1;
+    if (open_folder(root, path, "", err) || lock(root, err) ||
+        open_folder(&directory->spool, path, "/spool", err) ||
+        open_folder(&directory->files, path, "/files", err))
+        return err->code;
+    snprintf(directory->database, sizeof directory->database, "%s/descentd.db", root->path);
+    if (claim(directory, err))
+        return err->code;
+    /* A volume may belong to another user, and /tmp to all. What we put in it is private anyway. */
+    struct stat status;
+    if (fstat(root->descriptor, &status) == 0 && !(status.st_mode & S_ISVTX))
+        (void)fchmod(root->descriptor, PRIVATE_FOLDER);
+    return ERR_NONE;
+}
+
+void directory_close(struct directory *directory)
+{
+    const struct folder *folders[] = {&directory->files, &directory->spool, &directory->root};
+    for (size_t i = 0; i < COUNT(folders); i++)
+        if (folders[i]->descriptor >= 0)
+            close(folders[i]->descriptor);
+}
+
+enum error_code folder_sweep(const struct folder *folder,
+                             bool (*keep)(void *context, const char *name), void *context,
+                             struct error *err)
+{
+    DIR *listing = opendir(folder->path);
+    if (!listing)
+        return path_error(err, "listing", folder->path);
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (entry->d_name[0] != '.' && !(keep && keep(context, entry->d_name)))
+            (void)unlinkat(folder->descriptor, entry->d_name, 0);
+    closedir(listing);
+    return ERR_NONE;
+}
+
+enum error_code folder_sync(const struct folder *folder, struct error *err)
+{
+    return fsync(folder->descriptor) ? error_system(err, errno, "syncing a folder") : ERR_NONE;
+}
+
+enum error_code file_name_new(struct file_name *name, const char *kind, struct error *err)
+{
+    char id[ID_SIZE];
+    enum error_code code = id_random(id, err);
+    snprintf(name->text, sizeof name->text, "%s.%s", id, kind);
+    return code;
+}
+
+bool file_names_add(struct file_names *names, const struct file_name *name)
+{
+    if (!name->text[0])
+        return true;
+    if (!array_reserve(&names->items, &names->capacity, names->count + 1, sizeof *name))
+        return false;
+    names->items[names->count++] = *name;
+    return true;
+}
+
+void file_path(const struct folder *folder, const struct file_name *name, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/%s", folder->path, name->text);
+}
+
+static bool write_all(int file, const struct bytes *content)
+{
+    for (size_t at = 0; at < content->size;) {
+        ssize_t written = write(file, content->data + at, content->size - at);
+        if (written < 0 && errno != EINTR)
+            return false;
+        at += written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+enum error_code file_write(const struct folder *folder, const struct file_name *name,
+                           const struct bytes *content, struct error *err)
+{
+    int file = openat(folder->descriptor, name->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                      PRIVATE_FILE);
+    if (file < 0)
+        return error_system(err, errno, "creating a file");
+    enum error_code code = ERR_NONE;
+    if (!write_all(file, content) || fdatasync(file) != 0) {
+        code = error_system(err, errno, "writing a file");
+        file_remove(folder, name);
+    }
+    close(file);
+    return code;
+}
+
+enum error_code file_sync(const char *path, uint64_t *size, struct error *err)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return error_system(err, errno, "opening a file to sync it");
+    struct stat status;
+    enum error_code code = ERR_NONE;
+    if (fsync(file) == 0 && fstat(file, &status) == 0)
+        *size += (uint64_t)status.st_size;
+    else
+        code = error_system(err, errno, "syncing a file");
+    close(file);
+    return code;
+}
+
+enum error_code file_read(const struct folder *folder, const struct file_name *name,
+                          struct bytes *content, struct error *err)
+{
+    char path[PATH_MAX];
+    file_path(folder, name, path);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return path_error(err, "opening", name->text);
+    struct stat status;
+    enum error_code code = ERR_NONE;
+    void *room;
+    if (fstat(fileno(file), &status) != 0)
+        code = path_error(err, "measuring", name->text);
+    else if (!(room = bytes_extend(content, (size_t)status.st_size)))
+        code = error_no_memory(err);
+    else if (fread(room, 1, (size_t)status.st_size, file) != (size_t)status.st_size)
+        code = path_error(err, "reading", name->text);
+    fclose(file);
+    return code;
+}
+
+void file_remove(const struct folder *folder, const struct file_name *name)
+{
+    if (name->text[0])
+        (void)unlinkat(folder->descriptor, name->text, 0);
+}

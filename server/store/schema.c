@@ -1,0 +1,60 @@
+#include "server/store/schema.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Row N takes a database from version N to version N + 1. A released row never changes. */
+static const char *const migrations[] = {
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE files (name TEXT PRIMARY KEY) WITHOUT ROWID;"
+
+    "CREATE TABLE datasets ("
+    "  number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, digest BLOB NOT NULL,"
+    "  source_file TEXT NOT NULL, table_file TEXT NOT NULL, options TEXT NOT NULL, name TEXT,"
+    "  resource BLOB NOT NULL);"
+    "CREATE INDEX datasets_by_digest ON datasets (digest);"
+
+    "CREATE TABLE jobs ("
+    "  number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,"
+    "  dataset TEXT NOT NULL, validation TEXT, model_file TEXT NOT NULL, name TEXT,"
+    "  config BLOB NOT NULL, state BLOB NOT NULL);"
+    "CREATE INDEX jobs_by_status ON jobs (status);"
+    "CREATE INDEX jobs_by_dataset ON jobs (dataset);"
+    "CREATE INDEX jobs_by_dataset_and_status ON jobs (dataset, status);"
+
+    /* A row is a run of one job's events, and `seq` is that of the last. */
+    "CREATE TABLE events ("
+    "  seq INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, count INTEGER NOT NULL,"
+    "  records BLOB NOT NULL);"
+    "CREATE INDEX events_by_job ON events (job);",
+};
+
+/* auto_vacuum counts only before the first write. Debian's default would zero each freed page. */
+static const char settings[] = "PRAGMA auto_vacuum = INCREMENTAL;"
+                               "PRAGMA journal_mode = WAL;"
+                               "PRAGMA synchronous = FULL;"
+                               "PRAGMA secure_delete = FAST;"
+                               "PRAGMA journal_size_limit = 8388608;";
+
+enum error_code schema_prepare(struct db *db)
+{
+    db_begin(db);
+    sqlite3_stmt *row = db_run(db, "PRAGMA user_version", NULL, 0);
+    uint64_t version = row ? row_integer(row, 0) : 0;
+    if (version > COUNT(migrations))
+        db_refuse(db, ERR_WRONG_STATE, NULL,
+                  "the data directory has version %" PRIu64
+                  " and this build reads up to version %zu; upgrade descentd",
+                  version, COUNT(migrations));
+    db_end(db);
+    db_script(db, settings);
+    for (; version < COUNT(migrations) && !db->error.code; version++) {
+        char stamp[64];
+        snprintf(stamp, sizeof stamp, "PRAGMA user_version = %" PRIu64, version + 1);
+        db_begin(db);
+        db_script(db, migrations[version]);
+        db_script(db, stamp);
+        db_end(db);
+    }
+    return db->error.code;
+}
