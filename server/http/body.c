@@ -1,0 +1,217 @@
+/* A request's body: small and in memory, a raw table, or multipart with a table among its parts. */
+#include "server/http/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DATA_PART "data"
+
+enum { PARTS_BUFFER_BYTES = 32 << 10, MAX_PARTS = 10000 };
+
+struct parts {
+    struct MHD_PostProcessor *processor;
+    char *name; /* of the part being received; NULL before the first */
+    uint64_t size;
+    struct bytes value;
+    size_t count, field_bytes;
+    struct error error;
+};
+
+static bool is_table(enum body_kind kind)
+{
+    return kind == BODY_DATASET || kind == BODY_TABLE;
+}
+
+static enum error_code too_large(const char *what, struct error *err)
+{
+    return error_set(err, ERR_TOO_LARGE, NULL,
+                     "%s more than %d bytes; a table goes to POST /v1/datasets, or in a multipart "
+                     "part named \"" DATA_PART "\"",
+                     what, MAX_SMALL_BODY);
+}
+
+static enum error_code malformed(struct error *err)
+{
+    return error_set(err, ERR_UNREADABLE, NULL,
+                     "the multipart body is malformed or cut short; Content-Type must end with "
+                     "its boundary, and each part needs a quoted name=\"…\"");
+}
+
+static enum error_code open_intake(struct exchange *exchange, struct error *err)
+{
+    struct request *request = &exchange->request;
+    request->intake =
+        intake_create(&exchange->server->intake_setup, exchange->match.route->body != BODY_TABLE,
+                      request_wake, request);
+    return request->intake ? ERR_NONE : error_no_memory(err);
+}
+
+static enum error_code end_part(struct exchange *exchange, struct error *err)
+{
+    struct request *request = &exchange->request;
+    struct parts *parts = exchange->parts;
+    enum body_kind kind = exchange->match.route->body;
+    if (!parts->name || strcmp(parts->name, DATA_PART) == 0)
+        return ERR_NONE;
+    bool option = is_table(kind) || (kind == BODY_JOB && strncmp(parts->name, DATA_PART ".",
+                                                                 strlen(DATA_PART ".")) == 0);
+    return form_add(option ? &request->query : &request->fields, parts->name, parts->value.data,
+                    parts->value.size, err);
+}
+
+static enum error_code begin_table(struct exchange *exchange, const char *file_name,
+                                   struct error *err)
+{
+    struct request *request = &exchange->request;
+    const struct route *route = exchange->match.route;
+    if (route->body == BODY_SMALL)
+        return error_set(err, ERR_UNKNOWN_FIELD, DATA_PART,
+                         "this route takes no table; send it to POST /v1/train or /v1/datasets");
+    if (request->intake)
+        return error_set(err, ERR_INVALID, DATA_PART,
+                         "there are two parts named \"" DATA_PART "\"; send one table at a time");
+    if (file_name && *file_name) {
+        char name[256];
+        text_format(name, sizeof name, "%s", file_name);
+        request->file_name = strdup(name);
+        if (!request->file_name)
+            return error_no_memory(err);
+    }
+    if (open_intake(exchange, err))
+        return err->code;
+    return route->prepare ? route->prepare(request, err) : ERR_NONE;
+}
+
+static enum error_code begin_part(struct exchange *exchange, const char *name,
+                                  const char *file_name, struct error *err)
+{
+    struct parts *parts = exchange->parts;
+    if (end_part(exchange, err))
+        return err->code;
+    if (++parts->count > MAX_PARTS)
+        return error_set(err, ERR_TOO_LARGE, NULL, "the body has more than %d parts", MAX_PARTS);
+    free(parts->name);
+    parts->name = strdup(name);
+    parts->size = parts->value.size = 0;
+    parts->field_bytes += strlen(name);
+    if (!parts->name)
+        return error_no_memory(err);
+    if (strcmp(name, DATA_PART) == 0)
+        return begin_table(exchange, file_name, err);
+    if (file_name && *file_name && exchange->match.route->body != BODY_SMALL)
+        return error_set(err, ERR_UNKNOWN_FIELD, name,
+                         "the part \"%.64s\" is a file; name the table's part \"" DATA_PART
+                         "\", as in -F " DATA_PART "=@%.128s",
+                         name, file_name);
+    return ERR_NONE;
+}
+
+static enum error_code extend_part(struct exchange *exchange, const char *data, size_t size,
+                                   struct error *err)
+{
+    struct parts *parts = exchange->parts;
+    parts->size += size;
+    if (strcmp(parts->name, DATA_PART) == 0)
+        return intake_append(exchange->request.intake, data, size, err);
+    parts->field_bytes += size;
+    if (parts->field_bytes > MAX_SMALL_BODY)
+        return too_large("the fields take", err);
+    bytes_put(&parts->value, data, size);
+    return parts->value.failed ? error_no_memory(err) : ERR_NONE;
+}
+
+static enum MHD_Result on_part(void *context, enum MHD_ValueKind kind, const char *name,
+                               const char *file_name, const char *type, const char *encoding,
+                               const char *data, uint64_t offset, size_t size)
+{
+    (void)kind, (void)type, (void)encoding;
+    struct exchange *exchange = context;
+    struct parts *parts = exchange->parts;
+    if (!name)
+        return MHD_NO;
+    /* A part may be announced with no bytes, and then go on from offset 0 again. */
+    bool goes_on = parts->name && offset == parts->size && strcmp(name, parts->name) == 0;
+    bool failed = (!goes_on && begin_part(exchange, name, file_name, &parts->error)) ||
+                  exchange->replied || extend_part(exchange, data, size, &parts->error);
+    return failed ? MHD_NO : MHD_YES;
+}
+
+enum error_code body_begin(struct exchange *exchange, uint64_t declared, struct error *err)
+{
+    static const char multipart[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
+    struct request *request = &exchange->request;
+    enum body_kind kind = exchange->match.route->body;
+    const char *type = request_header(request, "Content-Type");
+    /* Any other type says nothing: curl labels every raw body as a URL-encoded form. */
+    request->multipart = type && strncasecmp(type, multipart, strlen(multipart)) == 0;
+
+    bool brings_table = is_table(kind) || (kind == BODY_JOB && request->multipart);
+    uint64_t most = request->setup->max_upload;
+    if (brings_table && declared > most + (request->multipart ? MAX_SMALL_BODY : 0))
+        return intake_too_large(most, err);
+    if (!brings_table && declared > MAX_SMALL_BODY)
+        return too_large("the body has", err);
+    if (!request->multipart)
+        return brings_table ? open_intake(exchange, err) : ERR_NONE;
+
+    exchange->parts = calloc(1, sizeof *exchange->parts);
+    if (!exchange->parts)
+        return error_no_memory(err);
+    exchange->parts->processor =
+        MHD_create_post_processor(exchange->connection, PARTS_BUFFER_BYTES, on_part, exchange);
+    return exchange->parts->processor ? ERR_NONE : malformed(err);
+}
+
+enum error_code body_append(struct exchange *exchange, const char *data, size_t size,
+                            struct error *err)
+{
+    struct request *request = &exchange->request;
+    struct parts *parts = exchange->parts;
+    if (parts) {
+        if (MHD_post_process(parts->processor, data, size) == MHD_YES)
+            return ERR_NONE;
+        *err = parts->error;
+        return err->code ? err->code : malformed(err);
+    }
+    if (request->intake)
+        return intake_append(request->intake, data, size, err);
+    if (request->body.size + size > MAX_SMALL_BODY)
+        return too_large("the body has", err);
+    bytes_put(&request->body, data, size);
+    return request->body.failed ? error_no_memory(err) : ERR_NONE;
+}
+
+enum error_code body_end(struct exchange *exchange, struct error *err)
+{
+    struct parts *parts = exchange->parts;
+    if (!parts)
+        return ERR_NONE;
+    /* This result is the only sign of a missing final boundary. */
+    bool whole = MHD_destroy_post_processor(parts->processor) == MHD_YES;
+    parts->processor = NULL;
+    if (!whole || !parts->name)
+        return malformed(err);
+    if (end_part(exchange, err))
+        return err->code;
+    if (is_table(exchange->match.route->body) && !exchange->request.intake)
+        return error_set(err, ERR_MISSING_FIELD, DATA_PART,
+                         "the table is missing; send it as the part \"" DATA_PART
+                         "\", as in -F " DATA_PART "=@table.csv");
+    return ERR_NONE;
+}
+
+void body_free(struct exchange *exchange)
+{
+    struct request *request = &exchange->request;
+    struct parts *parts = exchange->parts;
+    if (parts) {
+        (void)MHD_destroy_post_processor(parts->processor);
+        free(parts->name);
+        bytes_free(&parts->value);
+        free(parts);
+    }
+    bytes_free(&request->body);
+    form_free(&request->fields);
+    free(request->file_name);
+}
