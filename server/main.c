@@ -1,0 +1,188 @@
+#include "server/flags.h"
+#include "server/http/listener.h"
+#include "server/http/server.h"
+#include "server/log.h"
+#include "server/routes/routes.h"
+#include "server/token.h"
+
+#include <jansson.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Pool threads beyond training's, so that uploads and predictions never queue behind it. */
+enum { SPARE_POOL_THREADS = 8, EXIT_USAGE = 2 };
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct daemon {
+    const struct flags *flags;
+    struct token token;
+    uv_loop_t loop;
+    uv_signal_t signals[COUNT(stop_signals)];
+    struct service *service;
+    struct http_server *server;
+    bool stopping;
+};
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct daemon *daemon = handle->data;
+    if (daemon->stopping)
+        return;
+    daemon->stopping = true;
+    log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    service_stop(daemon->service);
+    if (daemon->server)
+        http_server_stop(daemon->server);
+}
+
+/* They stay caught to the end, without keeping the loop alive: a second signal changes nothing. */
+static void catch_signals(struct daemon *daemon)
+{
+    for (size_t i = 0; i < COUNT(stop_signals); i++) {
+        uv_signal_t *handle = &daemon->signals[i];
+        (void)uv_signal_init(&daemon->loop, handle);
+        handle->data = daemon;
+        (void)uv_signal_start(handle, on_signal, stop_signals[i]);
+        uv_unref((uv_handle_t *)handle);
+    }
+}
+
+static void close_loop(struct daemon *daemon)
+{
+    for (size_t i = 0; i < COUNT(stop_signals); i++) {
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+        (void)signal(stop_signals[i], SIG_IGN);
+    }
+    (void)uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    (void)uv_loop_close(&daemon->loop);
+}
+
+static enum error_code set_access(struct daemon *daemon, const struct listener *listener,
+                                  struct access *access, struct error *err)
+{
+    const struct flags *flags = daemon->flags;
+    if (!daemon->token.text[0] && !listener->loopback) {
+        if (token_keep(flags->data_dir, &daemon->token, err))
+            return err->code;
+        log_info("requests need the token kept in %s/token; `descentd token` prints it",
+                 flags->data_dir);
+    }
+    *access = (struct access){.token = daemon->token.text[0] ? daemon->token.text : NULL,
+                              .origins = flags->cors_origins,
+                              .n_origins = flags->n_cors_origins};
+    return ticket_key_derive(&access->ticket_key, service_secret(daemon->service), SECRET_SIZE,
+                             daemon->token.text, err);
+}
+
+static enum error_code start_serving(struct daemon *daemon, struct error *err)
+{
+    const struct flags *flags = daemon->flags;
+    struct http_setup setup = {.loop = &daemon->loop,
+                               .service = daemon->service,
+                               .routes = routes,
+                               .threads = flags->threads,
+                               .max_upload = flags->max_upload};
+    struct listener listener;
+    if (listener_open(flags->host, flags->port, &listener, err))
+        return err->code;
+    if (set_access(daemon, &listener, &setup.access, err)) {
+        (void)close(listener.socket);
+        return err->code;
+    }
+    if (http_server_start(&setup, listener.socket, &daemon->server, err))
+        return err->code;
+    (void)printf("listening on %s\n", listener.url);
+    (void)fflush(stdout);
+    return ERR_NONE;
+}
+
+/* All of this comes before the first thread. */
+static enum error_code prepare_process(const struct flags *flags, struct error *err)
+{
+    char pool_size[16];
+    text_format(pool_size, sizeof pool_size, "%u", flags->threads + SPARE_POOL_THREADS);
+    if (setenv("UV_THREADPOOL_SIZE", pool_size, true))
+        return error_no_memory(err);
+    json_object_seed(0);
+    /* A closed pipe or a file size limit is then an error to report, not the end of the daemon. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    return ERR_NONE;
+}
+
+static enum error_code serve(const struct flags *flags, struct error *err)
+{
+    struct daemon daemon = {.flags = flags};
+    const char *instruction_set;
+    if (token_given(flags, &daemon.token, err) || network_instruction_set(&instruction_set, err) ||
+        prepare_process(flags, err))
+        return err->code;
+    int status = uv_loop_init(&daemon.loop);
+    if (status)
+        return error_system(err, -status, "starting the event loop");
+    catch_signals(&daemon);
+
+    enum error_code code =
+        service_open(&daemon.loop, flags->data_dir, flags->threads, &daemon.service, err);
+    if (!code) {
+        code = start_serving(&daemon, err);
+        daemon.stopping = code != ERR_NONE;
+        if (code)
+            service_stop(daemon.service);
+        else
+            log_info("descentd " DESCENT_VERSION ", threads: %u, kernels: %s, data: %s",
+                     flags->threads, instruction_set, flags->data_dir);
+        (void)uv_run(&daemon.loop, UV_RUN_DEFAULT);
+        http_server_free(daemon.server);
+        service_close(daemon.service);
+    }
+    daemon.stopping = true;
+    close_loop(&daemon);
+    return code;
+}
+
+static enum error_code print_token(const struct flags *flags, struct error *err)
+{
+    struct token token;
+    if (token_given(flags, &token, err))
+        return err->code;
+    enum error_code code = token.text[0] ? ERR_NONE : token_kept(flags->data_dir, &token, err);
+    if (code == ERR_NOT_FOUND)
+        return error_set(err, code, NULL,
+                         "%s holds no token; one is made when descentd first listens beyond "
+                         "loopback. If the daemon has another --data-dir, give it here too",
+                         flags->data_dir);
+    if (!code)
+        (void)puts(token.text);
+    return code;
+}
+
+static enum error_code run_command(const struct flags *flags, struct error *err)
+{
+    switch (flags->command) {
+    case COMMAND_SERVE:
+        return serve(flags, err);
+    case COMMAND_TOKEN:
+        return print_token(flags, err);
+    case COMMAND_HELP:
+        flags_print_help(stdout);
+        break;
+    case COMMAND_VERSION:
+        (void)puts("descentd " DESCENT_VERSION);
+        break;
+    }
+    return ERR_NONE;
+}
+
+int main(int argc, char **argv)
+{
+    struct flags flags;
+    struct error err;
+    bool usable = !flags_parse(&flags, argv + (argc > 0), &err);
+    if (usable && !run_command(&flags, &err))
+        return EXIT_SUCCESS;
+    log_error("%s", err.message);
+    return usable ? EXIT_FAILURE : EXIT_USAGE;
+}

@@ -1,0 +1,56 @@
+/* The steps that the route table names, and those that routes share, by the file that has them. */
+#ifndef DESCENTD_ROUTES_HANDLERS_H
+#define DESCENTD_ROUTES_HANDLERS_H
+
+#include "server/http/request.h"
+
+/* about.c */
+request_step health_get, openapi_get, optimizers_get, schedules_get;
+
+/* answers.c */
+request_answered answer_ok, answer_no_content;
+/* Replies with the answer's JSON. */
+void reply_answer(struct request *request, unsigned status, const struct answer *answer);
+/* Sets Location to a resource of `collection`, such as "jobs". */
+void reply_location(struct request *request, const char *collection, const char *id);
+
+/* datasets.c */
+request_step dataset_prepare, datasets_post, dataset_get, dataset_delete, datasets_list;
+/* These take the dataset's options from the names in the query that start with `prefix`. */
+enum error_code dataset_start_reading(struct request *request, const char *prefix, bool final,
+                                      struct error *err);
+enum error_code dataset_take(struct request *request, const char *prefix, struct upload **upload,
+                             struct error *err);
+
+/* events.c */
+request_step job_events_get, events_get;
+enum error_code events_check_options(struct request *request, struct error *err);
+enum error_code events_of_job(struct request *request, const char *id, struct error *err);
+/* The ids in every `jobs` of the form, split at commas. The caller frees them, also on failure. */
+enum error_code job_ids_read(const struct form *form, size_t most, struct names *ids,
+                             struct error *err);
+
+/* jobs.c */
+request_step jobs_post, job_get, job_cancel, job_pause, job_resume, job_delete, jobs_list;
+/* Replies when the job has ended. */
+enum error_code job_await(struct request *request, const char *id, struct error *err);
+
+/* models.c */
+request_step model_get;
+
+/* predictions.c */
+request_step predict_prepare, evaluate_prepare, inquiry_post;
+
+/* rows.c */
+request_step dataset_rows_get;
+
+/* submit.c. Creates the job that the body describes; `next` gets it once it is stored. */
+enum error_code job_submit(struct request *request, request_answered *next, struct error *err);
+
+/* tickets.c */
+request_step tickets_post;
+
+/* train.c */
+request_step train_prepare, train_post;
+
+#endif

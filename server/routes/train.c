@@ -1,0 +1,58 @@
+/* The one call: a table and a job in, its events or its end out. */
+#include "server/routes/handlers.h"
+
+#include <string.h>
+
+#define DATA_PREFIX "data."
+
+static enum error_code stream_job(struct request *request, const struct answer *answer,
+                                  struct error *err)
+{
+    reply_location(request, "jobs", answer->id);
+    return events_of_job(request, answer->id, err);
+}
+
+static enum error_code await_job(struct request *request, const struct answer *answer,
+                                 struct error *err)
+{
+    reply_location(request, "jobs", answer->id);
+    return job_await(request, answer->id, err);
+}
+
+/* An option that would change nothing is refused, never ignored. */
+static enum error_code refuse_idle_options(const struct request *request, bool wait,
+                                           struct error *err)
+{
+    for (size_t i = 0; i < request->query.count; i++) {
+        const char *name = request->query.parts[i].name;
+        bool reads_table = strncmp(name, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
+        if (reads_table && !request->intake)
+            return error_set(err, ERR_INVALID, name,
+                             "%.64s: there is no part \"data\" to read; to read a stored dataset "
+                             "another way, use POST /v1/datasets?from=ID",
+                             name);
+        if (!reads_table && wait && strcmp(name, "wait") != 0)
+            return error_set(err, ERR_INVALID, name,
+                             "%.64s: this shapes a stream, and wait=true answers once; drop one",
+                             name);
+    }
+    return ERR_NONE;
+}
+
+enum error_code train_prepare(struct request *request, struct error *err)
+{
+    bool wait;
+    if (form_boolean(&request->query, "wait", &wait, err) || events_check_options(request, err))
+        return err->code;
+    return dataset_start_reading(request, DATA_PREFIX, false, err);
+}
+
+enum error_code train_post(struct request *request, struct error *err)
+{
+    bool wait = false;
+    if (form_boolean(&request->query, "wait", &wait, err) ||
+        refuse_idle_options(request, wait, err) ||
+        dataset_start_reading(request, DATA_PREFIX, true, err))
+        return err->code;
+    return job_submit(request, wait ? await_job : stream_job, err);
+}
