@@ -23,18 +23,28 @@ bool cell_is_missing_level(struct span text, unsigned keeps)
            (!(keeps & KEEPS_DASH) && span_among(text, dashes));
 }
 
+static bool may_hold_digits(struct span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (is_digit(text.text[i]) || (signed char)text.text[i] < 0)
+            return true;
+    return false;
+}
+
 static enum cell_kind kind_of(const struct cell_rules *rules, struct cell *cell)
 {
     if (!cell->text.size)
         return CELL_BLANK;
-    if (rules->surely_dates && date_read(cell->text, true, &cell->date))
-        return CELL_DATE;
-    if (number_read(cell->text, rules->mark, &cell->number)) {
-        enum mark_sign other = rules->mark == '.' ? SIGN_COMMA : SIGN_DOT;
-        return rules->only_mark && cell->number.sign == other ? CELL_WORD : CELL_NUMBER;
+    if (may_hold_digits(cell->text)) {
+        if (rules->dates_first && date_read(cell->text, rules->surely_dates, &cell->date))
+            return CELL_DATE;
+        if (number_read(cell->text, rules->mark, &cell->number)) {
+            enum mark_sign other = rules->mark == '.' ? SIGN_COMMA : SIGN_DOT;
+            return rules->only_mark && cell->number.sign == other ? CELL_WORD : CELL_NUMBER;
+        }
+        if (!rules->dates_first && date_read(cell->text, false, &cell->date))
+            return CELL_DATE;
     }
-    if (date_read(cell->text, false, &cell->date))
-        return CELL_DATE;
     if (cell_is_missing_level(cell->text, 0) || span_among(cell->text, missing_among_values))
         return CELL_MARKER;
     return CELL_WORD;

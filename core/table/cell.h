@@ -17,6 +17,7 @@ struct cell {
 struct cell_rules {
     char mark;         /* for numbers that could be read both ways */
     bool only_mark;    /* a number with the other mark is a word */
+    bool dates_first;  /* saves time where most cells are dates */
     bool surely_dates; /* 20240331 is a date */
 };
 

@@ -165,16 +165,24 @@ static inline bool take_plain_number(const struct dialect *dialect, struct chunk
 {
     const struct column_plan *plan = &chunk->plan->columns[column];
     char mark = plan->rules.mark;
-    if (!chunk_takes_plain(plan) || mark == dialect->delimiter)
+    if (!chunk_takes_plain(plan))
         return false;
     const char *start = cursor->at;
     while (start < cursor->end && *start == ' ')
         start++;
+    bool quoted = start < cursor->end && *start == dialect->quote;
+    if (quoted)
+        start++;
+    else if (mark == dialect->delimiter)
+        return false;
     struct decimal number = decimal_read(start, cursor->end, mark);
-    if (!isfinite(number.value) || number.end == cursor->end || !ends_field(dialect, *number.end))
+    const char *after = number.end;
+    if (quoted && (after == cursor->end || *after++ != dialect->quote))
+        return false;
+    if (!isfinite(number.value) || after == cursor->end || !ends_field(dialect, *after))
         return false;
     chunk_put_plain(chunk, column, mark, number.value, span_between(start, number.end));
-    *end = close_field(dialect, cursor, number.end);
+    *end = close_field(dialect, cursor, after);
     return true;
 }
 

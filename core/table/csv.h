@@ -81,7 +81,7 @@ struct outline {
     const struct record *header; /* may be NULL */
     size_t first_row;            /* the sample's n_records if there is none */
     bool assumed;                /* nothing but custom makes it the header */
-    bool *typed;                 /* for each of `width` columns: it holds numbers or dates */
+    enum cell_kind *typed;       /* for each of `width` columns: CELL_NUMBER, CELL_DATE or 0 */
     size_t width, n_typed;
 };
 

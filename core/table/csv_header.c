@@ -8,7 +8,7 @@
 
 enum { MAX_UNIT_ROWS = 2, LONG_SERIES = 4, FIRST_YEAR = 1900, LAST_YEAR = 2100 };
 
-/* A record's cells in the typed columns. */
+/* A record's cells in the typed columns. A date over a column of numbers counts as a word. */
 struct makeup {
     size_t values, words;
 };
@@ -25,8 +25,9 @@ static struct makeup makeup_of(const struct search *search, const struct record 
     struct makeup makeup = {0};
     for (size_t i = 0; i < size_min(record->width, search->outline->width); i++) {
         const struct sample_cell *cell = &sample_row(search->sample, record)[i];
-        makeup.values += search->outline->typed[i] && cell_is_value(cell);
-        makeup.words += search->outline->typed[i] && cell->kind == CELL_WORD;
+        enum cell_kind kind = search->outline->typed[i];
+        makeup.values += kind && cell->kind == kind;
+        makeup.words += kind && cell->kind != kind && cell->kind > CELL_MARKER;
     }
     return makeup;
 }
@@ -45,17 +46,18 @@ static void find_typed(struct search *search)
         left -= first->width == outline->width && first->filled >= size_min(2, outline->width);
     }
     for (size_t i = 0; i < outline->width; i++) {
-        size_t values = 0;
-        size_t words = 0;
+        size_t kinds[CELL_KINDS] = {0};
         for (const struct record *record = first; record < search->end; record++) {
             if (record->width != outline->width)
                 continue;
-            values += cell_is_value(&sample_row(sample, record)[i]);
-            words += sample_row(sample, record)[i].kind == CELL_WORD;
+            kinds[sample_row(sample, record)[i].kind]++;
             search->used = size_max(search->used, record->used);
         }
-        outline->typed[i] = values && values >= words;
-        outline->n_typed += outline->typed[i];
+        enum cell_kind kind = kinds[CELL_DATE] > kinds[CELL_NUMBER] ? CELL_DATE : CELL_NUMBER;
+        if (kinds[kind] && kinds[kind] >= kinds[CELL_WORD]) {
+            outline->typed[i] = kind;
+            outline->n_typed++;
+        }
     }
 }
 
@@ -102,48 +104,53 @@ static const struct record *after_titles(const struct search *search)
     return first;
 }
 
-/* Whether the record's numbers rise by one step, as in 0,1,2 or 2019,2020. Gives their count. */
-static size_t series(const struct search *search, const struct record *record, double *start,
-                     double *step)
+/* The numbers in a record. */
+struct series {
+    size_t count, years;
+    double first, step;
+    bool rising, even, whole;
+};
+
+static struct series series_of(const struct search *search, const struct record *record)
 {
-    size_t count = 0;
+    struct series series = {.rising = true, .even = true, .whole = true};
+    double last = 0;
     for (size_t i = 0; i < record->width; i++) {
         const struct sample_cell *cell = &sample_row(search->sample, record)[i];
         if (cell->kind != CELL_NUMBER)
             continue;
-        if (count == 0)
-            *start = cell->number;
-        if (count == 1)
-            *step = cell->number - *start;
-        if (count && (*step <= 0 || cell->number != *start + *step * (double)count))
-            return 0;
-        count++;
+        if (series.count == 0)
+            series.first = cell->number;
+        if (series.count == 1)
+            series.step = cell->number - last;
+        series.rising &= !series.count || cell->number > last;
+        series.even &= !series.count || cell->number - last == series.step;
+        series.whole &= cell->number == trunc(cell->number);
+        series.years += cell->number >= FIRST_YEAR && cell->number <= LAST_YEAR;
+        series.count++;
+        last = cell->number;
     }
-    return count;
+    return series;
 }
 
+/* Such as 0,1,2 from pandas, or years, or wavelengths, over rows that are nothing like them. */
 static bool has_numbers_for_names(const struct search *search, const struct record *record)
 {
     const struct record *next = next_filled(search, record + 1);
-    double start = 0;
-    double step = 0;
-    size_t count = series(search, record, &start, &step);
-    if (count < 2 || next == search->end || series(search, next, &(double){0}, &(double){0}) > 2)
+    struct series names = series_of(search, record);
+    if (next == search->end || names.count < 2 || !names.rising || !names.whole)
         return false;
-    bool fractions = false;
-    bool years = false;
-    for (size_t i = 0; i < next->width; i++) {
-        double number = sample_row(search->sample, next)[i].number;
-        fractions |= number != trunc(number);
-        years |= number >= FIRST_YEAR && number <= LAST_YEAR;
-    }
+    struct series row = series_of(search, next);
+    bool long_and_even = names.even && names.count >= LONG_SERIES;
+    if (row.count > 2 && row.rising && row.even)
+        return false;
     if (makeup_of(search, record).words)
         return true;
-    if (start >= FIRST_YEAR && start <= LAST_YEAR && start == trunc(start))
-        return count >= LONG_SERIES || !years;
-    return start == 0 && step == 1
-               ? count >= LONG_SERIES || fractions
-               : count >= LONG_SERIES && start + step == trunc(start + step) && fractions;
+    if (names.years == names.count)
+        return long_and_even || !row.years;
+    if (names.even && names.first == 0 && names.step == 1)
+        return long_and_even || !row.whole;
+    return long_and_even && !row.whole;
 }
 
 /* Whether `later` is a better header than `best`. Both have words over typed columns. */

@@ -149,7 +149,7 @@ static void remember(const struct opening *opening, struct csv_layout *csv)
     const struct outline *outline = &opening->outline;
     const struct sample *sample = &opening->sample;
     csv->dialect = sample->dialect;
-    csv->first_typed = outline->typed[0];
+    csv->first_typed = outline->typed[0] != 0;
     csv->any_typed = outline->n_typed > 0;
     size_t totals = 0;
     for (size_t i = outline->first_row; i < sample->n_records; i++)

@@ -27,7 +27,7 @@ static void tell_type(struct column_plan *column, enum column_type type)
 {
     column->type = type;
     column->told = column->settled = true;
-    column->rules.surely_dates = type == COLUMN_DATE;
+    column->rules.dates_first = column->rules.surely_dates = type == COLUMN_DATE;
 }
 
 static void apply_hint(struct column_plan *column, const struct column_hint *hint)

@@ -169,6 +169,7 @@ bool verdict_revise(struct plan *plan, struct facts *facts, bool whole)
         enum column_type type = type_of(&facts[i]);
         changed |= type != column->type;
         column->type = type;
+        column->rules.dates_first = type == COLUMN_DATE;
         column->settled = whole;
     }
     char file_mark = mark_of_file(plan, facts);

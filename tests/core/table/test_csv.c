@@ -161,6 +161,10 @@ static void numbers_can_be_names(void **state)
     assert_reads("0,1,2\n0.5,3,1\n0.25,9,4\n", NULL, "0:n|1:n|2:n / 0.5|3|1 / 0.25|9|4", "");
     assert_reads("land,2022,2023\nPeru,5,3\nChad,7,9\n", NULL,
                  "land:c|2022:n|2023:n / Peru|5|3 / Chad|7|9", "");
+    assert_reads("id,2010,2015,2024\n7,5,3,1\n8,7,9,2\n", NULL,
+                 "id:n|2010:n|2015:n|2024:n / 7|5|3|1 / 8|7|9|2", "");
+    assert_reads("land,1/22/20,1/23/20\nPeru,5,3\n", NULL, "land:c|1/22/20:n|1/23/20:n / Peru|5|3",
+                 "");
     assert_reads("0,1\n1,0\n", NULL, "column_1:n|column_2:n / 0|1 / 1|0", "no_header");
 }
 

@@ -1,9 +1,9 @@
 /* A random table, written in a random way and cut into random pieces, reads back as itself. */
 #include "core/base/random.h"
 #include "core/table/limits.h"
-#include "server/jobs/crew.h"
 #include "tests/support/packing.h"
 #include "tests/support/reading.h"
+#include "tests/support/threads.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -244,17 +244,11 @@ static void small_tables_survive_any_spelling_and_any_cuts(void **state)
 /* Past the first window, so that parsing overlaps the arrival and crosses many chunks. */
 static void large_tables_do_not_depend_on_threads_or_cuts(void **state)
 {
-    (void)state;
-    struct crew *crew;
-    struct error err;
-    assert_int_equal(crew_create(2, &crew, &err), ERR_NONE);
-    struct team *team = crew_borrow(crew, 3);
+    struct team *team = *state;
     for (uint64_t seed = 2; seed < 6; seed++)
         round_trip(seed, MAX_RECORD_BYTES + (1 << 20), 300000, team);
     for (uint64_t seed = 6; seed < 12; seed++)
         round_trip(seed, 600000, 100000, team);
-    crew_return(team);
-    crew_free(crew);
 }
 
 /* Each is longer than a chunk, and than what the reader leaves unread while more may come. */
@@ -288,5 +282,5 @@ int main(void)
         cmocka_unit_test(large_tables_do_not_depend_on_threads_or_cuts),
         cmocka_unit_test(long_records_cross_chunks_and_windows),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, threads_start, threads_stop);
 }
