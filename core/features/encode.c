@@ -169,6 +169,8 @@ static void walk_features(const struct binding *binding, struct row_block block,
     struct sparse_row rows[BLOCK_ROWS];
     table_sparse_rows(binding->table, block.first, block.count, rows);
     for (size_t i = 0; i < block.count; i++) {
+        if (i + 1 < block.count)
+            key_map_prefetch(&encoding->feature_by_index, rows[i + 1].indices, rows[i + 1].count);
         if (!seats[i].samples)
             continue;
         float *dense = dense_row(&seats[i]) + encoding->n_parts;

@@ -37,6 +37,19 @@ static bool list_hints(struct encoding *encoding)
     return true;
 }
 
+static bool index_features(struct encoding *encoding)
+{
+    enum { AHEAD = 16 };
+    struct key_map *map = &encoding->feature_by_index;
+    bool room = key_map_reserve(map, encoding->n_features);
+    for (size_t i = 0; room && i < encoding->n_features; i++) {
+        if (i + AHEAD < encoding->n_features)
+            __builtin_prefetch(&map->cells[key_map_home(map, encoding->features[i + AHEAD].index)]);
+        room = key_map_add(map, encoding->features[i].index, (uint32_t)i) != NOT_FOUND;
+    }
+    return room;
+}
+
 bool encoding_complete(struct encoding *encoding)
 {
     for (size_t i = 0; i < encoding->names.count; i++) {
@@ -45,11 +58,7 @@ bool encoding_complete(struct encoding *encoding)
     }
     encoding->n_dense = encoding->n_parts + encoding->n_dense_features;
     encoding->n_sparse = encoding->n_slots + encoding->n_features - encoding->n_dense_features;
-    for (size_t i = 0; i < encoding->n_features; i++)
-        if (key_map_add(&encoding->feature_by_index, encoding->features[i].index, (uint32_t)i) ==
-            NOT_FOUND)
-            return false;
-    return list_hints(encoding);
+    return index_features(encoding) && list_hints(encoding);
 }
 
 struct encoding *encoding_retain(struct encoding *encoding)

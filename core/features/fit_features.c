@@ -10,6 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { AHEAD = 16 };
+
 struct feature_tally {
     struct moments moments;
     double largest;
@@ -49,12 +51,16 @@ static bool run(struct fitter *fitter, size_t unit)
 {
     const struct sheet *sheet = &fitter->sheets[MAIN_SHEET];
     struct row_block block = block_at(unit, sheet->rows);
+    struct survey *survey = fitter->scratch;
     struct sparse_row rows[BLOCK_ROWS];
     table_sparse_rows(fitter->source.table, block.first, block.count, rows);
-    for (size_t i = 0; i < block.count; i++)
+    for (size_t i = 0; i < block.count; i++) {
+        if (i + 1 < block.count)
+            key_map_prefetch(&survey->numbers, rows[i + 1].indices, rows[i + 1].count);
         for (size_t k = 0; sheet->sides[block.first + i] == SIDE_TRAIN && k < rows[i].count; k++)
-            if (!tally_entry(fitter->scratch, rows[i].indices[k], rows[i].values[k]))
+            if (!tally_entry(survey, rows[i].indices[k], rows[i].values[k]))
                 return false;
+    }
     return true;
 }
 
@@ -74,17 +80,24 @@ static struct scaling scaling_of(const struct feature_tally *tally, size_t rows,
     return scaling_fit(scale, moments_mean(&all), moments_deviation(&all));
 }
 
-/* `indices` are in order. The dense features go first. */
-static void list_features(struct fitter *fitter, const uint32_t *indices, size_t count)
+/* `indices` are in order, and `numbers` is scratch. The dense features go first. */
+static void list_features(struct fitter *fitter, const uint32_t *indices, uint32_t *numbers,
+                          size_t count)
 {
     const struct survey *survey = fitter->scratch;
     const size_t rows = fitter->rows[SIDE_TRAIN];
     struct encoding *encoding = fitter->draft.encoding;
+    /* Short loops, in which the cache misses overlap. */
+    for (size_t i = 0; i < count; i++) {
+        key_map_prefetch(&survey->numbers, indices + i + AHEAD, i + AHEAD < count);
+        numbers[i] = key_map_get(&survey->numbers, indices[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        encoding->n_dense_features += is_dense(&survey->tallies[numbers[i]], rows);
     size_t next_sparse = encoding->n_dense_features;
     size_t next_dense = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct feature_tally *tally =
-            &survey->tallies[key_map_get(&survey->numbers, indices[i])];
+        const struct feature_tally *tally = &survey->tallies[numbers[i]];
         encoding->features[is_dense(tally, rows) ? next_dense++ : next_sparse++] =
             (struct feature_input){indices[i], scaling_of(tally, rows, encoding->scale)};
     }
@@ -96,7 +109,7 @@ static enum error_code finish(struct fitter *fitter, struct error *err)
     const struct survey *survey = fitter->scratch;
     const struct key_map *numbers = &survey->numbers;
     struct encoding *encoding = fitter->draft.encoding;
-    uint32_t *indices = calloc(2 * numbers->count + 1, sizeof *indices);
+    uint32_t *indices = calloc(2 * numbers->count + AHEAD, sizeof *indices);
     encoding->features = calloc(numbers->count + 1, sizeof *encoding->features);
     if (!indices || !encoding->features) {
         free(indices);
@@ -108,11 +121,9 @@ static enum error_code finish(struct fitter *fitter, struct error *err)
         if (cell->value == NOT_FOUND || !draft_uses_feature(&fitter->draft, (uint32_t)cell->key))
             continue;
         indices[count++] = (uint32_t)cell->key;
-        encoding->n_dense_features +=
-            is_dense(&survey->tallies[cell->value], fitter->rows[SIDE_TRAIN]);
     }
     sort_keys(indices, indices + count, count);
-    list_features(fitter, indices, count);
+    list_features(fitter, indices, indices + count, count);
     free(indices);
     return ERR_NONE;
 }

@@ -4,9 +4,13 @@
 
 #include <stdlib.h>
 
-static bool grow(struct key_map *map)
+bool key_map_reserve(struct key_map *map, size_t count)
 {
-    struct key_map grown = {.count = map->count, .capacity = size_max(16, 2 * map->capacity)};
+    if (2 * count <= map->capacity)
+        return true;
+    struct key_map grown = {.count = map->count, .capacity = 16};
+    while (grown.capacity < 2 * count)
+        grown.capacity *= 2;
     grown.cells = array_alloc(grown.capacity, sizeof *grown.cells);
     if (!grown.cells)
         return false;
@@ -21,7 +25,7 @@ static bool grow(struct key_map *map)
 
 uint32_t key_map_add(struct key_map *map, uint64_t key, uint32_t value)
 {
-    if (2 * map->count >= map->capacity && !grow(map))
+    if (!key_map_reserve(map, map->count + 1))
         return NOT_FOUND;
     struct key_map_cell *cell = key_map_probe(map, key);
     if (cell->value == NOT_FOUND) {

@@ -20,10 +20,22 @@ struct key_map {
     size_t count, capacity; /* a power of two, at least twice the count */
 };
 
+static inline size_t key_map_home(const struct key_map *map, uint64_t key)
+{
+    return ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(map->capacity) + 1);
+}
+
+/* Starts fetching the cells of keys that will be looked up soon, if the map outgrows the cache. */
+static inline void key_map_prefetch(const struct key_map *map, const uint32_t *keys, size_t count)
+{
+    for (size_t i = 0; map->capacity > 1 << 14 && i < count; i++)
+        __builtin_prefetch(&map->cells[key_map_home(map, keys[i])]);
+}
+
 /* Where `key` is, or belongs. The map has cells. */
 static inline struct key_map_cell *key_map_probe(const struct key_map *map, uint64_t key)
 {
-    size_t at = ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(map->capacity) + 1);
+    size_t at = key_map_home(map, key);
     while (map->cells[at].value != NOT_FOUND && map->cells[at].key != key)
         at = (at + 1) & (map->capacity - 1);
     return &map->cells[at];
@@ -34,6 +46,8 @@ static inline uint32_t key_map_get(const struct key_map *map, uint64_t key)
     return map->cells ? key_map_probe(map, key)->value : NOT_FOUND;
 }
 
+/* Makes room for `count` keys in all. False if there is none. */
+bool key_map_reserve(struct key_map *map, size_t count);
 /* The value of `key`, which becomes `value` if it is new. NOT_FOUND if there is no room. */
 uint32_t key_map_add(struct key_map *map, uint64_t key, uint32_t value);
 void key_map_free(struct key_map *map);

@@ -121,27 +121,53 @@ static void add_errors(struct totals *totals, const float *targets, const float 
     *totals = sums;
 }
 
+static void count_rows(struct scorer *scorer, size_t actual, size_t predicted, uint64_t rows)
+{
+    scorer->counts[actual].actual += rows;
+    scorer->counts[actual].correct += actual == predicted ? rows : 0;
+    scorer->counts[predicted].predicted += rows;
+    if (scorer->confusion)
+        scorer->confusion[actual * scorer->classes + predicted] += rows;
+}
+
 static void add_classes(struct scorer *scorer, const float *targets, const struct outputs *outputs,
                         size_t count)
 {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t predicted = answer_class(scorer->target, outputs, i, scorer->cut);
+        if (predicted == NOT_FOUND)
+            scorer->totals.undecided = true;
+        else
+            count_rows(scorer, (uint32_t)targets[i], predicted, 1);
+    }
+}
+
+/* Counted in registers: with four cells, each row would wait for the one before. */
+static void add_two_classes(struct scorer *scorer, const float *targets,
+                            const struct outputs *outputs, size_t count)
+{
     const struct encoded_target target = *scorer->target;
+    const struct outputs logits = *outputs;
+    const double cut = scorer->cut;
     struct ranking ranking = scorer->ranking;
+    size_t actual_second = 0;
+    size_t predicted_second = 0;
+    size_t both_second = 0;
+    bool undecided = false;
     for (size_t i = 0; i < count; i++) {
         uint32_t actual = (uint32_t)targets[i];
-        uint32_t predicted = answer_class(&target, outputs, i, scorer->cut);
-        if (predicted == NOT_FOUND) {
-            scorer->totals.undecided = true;
-            continue;
-        }
-        scorer->counts[actual].actual++;
-        scorer->counts[actual].correct += actual == predicted;
-        scorer->counts[predicted].predicted++;
-        if (scorer->confusion)
-            scorer->confusion[actual * target.labels.count + predicted]++;
-        if (target.labels.count == 2)
-            ranking_add(&ranking, positive_score(&target, outputs->values[i]),
-                        actual == target.positive);
+        uint32_t predicted = answer_class(&target, &logits, i, cut);
+        undecided |= predicted == NOT_FOUND;
+        actual_second += actual;
+        predicted_second += predicted & 1;
+        both_second += actual & predicted;
+        ranking_add(&ranking, positive_score(&target, logits.values[i]), actual == target.positive);
     }
+    count_rows(scorer, 0, 0, count + both_second - actual_second - predicted_second);
+    count_rows(scorer, 0, 1, predicted_second - both_second);
+    count_rows(scorer, 1, 0, actual_second - both_second);
+    count_rows(scorer, 1, 1, both_second);
+    scorer->totals.undecided |= undecided;
     scorer->ranking = ranking;
 }
 
@@ -151,7 +177,9 @@ void scorer_add(struct scorer *scorer, const struct samples *samples, size_t fir
     scorer->totals.rows += count;
     add_losses(&scorer->totals, outputs->losses, samples->weight ? samples->weight + first : NULL,
                count);
-    if (scorer->classes)
+    if (scorer->classes == 2)
+        add_two_classes(scorer, samples->target + first, outputs, count);
+    else if (scorer->classes)
         add_classes(scorer, samples->target + first, outputs, count);
     else
         add_errors(&scorer->totals, samples->target + first, outputs->values, count);

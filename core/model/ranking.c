@@ -27,6 +27,17 @@ static uint32_t *negative_keys(const struct ranking *ranking)
     return ranking->keys + ranking->capacity - ranking->negatives;
 }
 
+/* The first place from `at` on whose key reaches `key`. Four at a time, for fewer branches. */
+static size_t skip_below(const uint32_t *keys, size_t count, size_t at, uint32_t key)
+{
+    for (; at + 4 <= count; at += 4)
+        if (keys[at + 3] >= key)
+            return at + (keys[at] < key) + (keys[at + 1] < key) + (keys[at + 2] < key);
+    while (at < count && keys[at] < key)
+        at++;
+    return at;
+}
+
 void ranking_metrics(struct ranking *ranking, struct metrics *metrics)
 {
     const size_t n_positive = ranking->positives;
@@ -46,8 +57,7 @@ void ranking_metrics(struct ranking *ranking, struct metrics *metrics)
         const uint32_t key = positive[first];
         while (end < n_positive && positive[end] == key)
             end++;
-        while (below < n_negative && negative[below] < key)
-            below++;
+        below = skip_below(negative, n_negative, below, key);
         size_t up_to = below;
         while (up_to < n_negative && negative[up_to] == key)
             up_to++;

@@ -27,8 +27,9 @@ static inline uint32_t ranking_key(float score)
 
 static inline void ranking_add(struct ranking *ranking, float score, bool positive)
 {
-    size_t at = positive ? ranking->positives : ranking->capacity - 1 - ranking->negatives;
-    ranking->keys[at] = ranking_key(score);
+    /* Both places are free, and writing both saves a branch that cannot be predicted. */
+    ranking->keys[ranking->positives] = ranking_key(score);
+    ranking->keys[ranking->capacity - 1 - ranking->negatives] = ranking_key(score);
     ranking->positives += positive;
     ranking->negatives += !positive;
 }

@@ -2,7 +2,7 @@
 
 #include "api/json.h"
 #include "api/prediction.h"
-#include "server/jobs/crew.h"
+#include "tests/support/threads.h"
 
 /* A request and its answer. `query` alternates names and values. */
 struct call {
@@ -146,7 +146,7 @@ static void labels_come_back_in_the_form_they_went_in(void **state)
     static const char *const cases[][2] = {
         {"x,y\n1,human\n2,bot\n", "[\"bot\",\"human\"],\"predictions\":[\"human\",\"bot\"]"},
         {"x,y\n1,1.0\n2,-1\n", "[-1,1],\"predictions\":[1,-1]"},
-        {"x,y\n1,007\n2,012\n", "[\"007\",\"012\"]"},
+        {"x,y\n1,00701\n2,01234\n", "[\"00701\",\"01234\"]"},
         {"[{\"x\":1,\"y\":true},{\"x\":2,\"y\":false}]",
          "[false,true],\"predictions\":[true,false]"},
         {"[{\"x\":1,\"y\":\"1\"},{\"x\":2,\"y\":\"0\"}]", "[\"0\",\"1\"]"},
@@ -266,17 +266,14 @@ static void a_libsvm_model_takes_libsvm_rows_and_passes_over_new_features(void *
 
 static void a_long_answer_comes_in_bounded_blocks_and_in_order_on_any_team(void **state)
 {
-    (void)state;
     enum { ROWS = 90001 };
     struct fit fit = classifier("x,y\n1,0\n2,1\n", NULL);
     struct bytes body = {0};
-    struct crew *crew;
     bytes_printf(&body, "x\n");
     for (size_t row = 0; row < ROWS; row++)
         bytes_printf(&body, "%.9g\n", (float)(8 * noise_at(0, row) - 4));
-    assert_int_equal(crew_create(2, &crew, &fit.err), ERR_NONE);
     struct call alone = {.body = body.data};
-    struct call shared = {.body = body.data, .team = crew_borrow(crew, 3)};
+    struct call shared = {.body = body.data, .team = *state};
     make(&fit, &alone);
     make(&fit, &shared);
     assert_true(alone.blocks > 5 && alone.largest_block < 512 << 10);
@@ -295,8 +292,6 @@ static void a_long_answer_comes_in_bounded_blocks_and_in_order_on_any_team(void 
         assert_within(json_number_value(json_array_get(pair, 1)), 1 / (1 + exp(-logit)), 1e-6);
     }
     json_decref(json);
-    crew_return(shared.team);
-    crew_free(crew);
     bytes_free(&alone.answer);
     bytes_free(&shared.answer);
     bytes_free(&body);
@@ -318,5 +313,5 @@ int main(void)
         cmocka_unit_test(a_libsvm_model_takes_libsvm_rows_and_passes_over_new_features),
         cmocka_unit_test(a_long_answer_comes_in_bounded_blocks_and_in_order_on_any_team),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, threads_start, threads_stop);
 }

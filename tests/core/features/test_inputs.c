@@ -1,7 +1,6 @@
 /* What columns turn into. */
 #include "tests/support/fitting.h"
-
-#include "server/jobs/crew.h"
+#include "tests/support/threads.h"
 
 static double raw_cell(size_t column, size_t row)
 {
@@ -202,7 +201,6 @@ static void dense_libsvm_rows_give_the_samples_of_their_csv_twin(void **state)
 
 static void neither_threads_nor_slices_change_the_result(void **state)
 {
-    (void)state;
     struct bytes text = {0};
     bytes_printf(&text, "a,b,c,w,y\n");
     for (size_t row = 0; row < 70000; row++)
@@ -213,9 +211,7 @@ static void neither_threads_nor_slices_change_the_result(void **state)
     fit.config.data.weight = strdup("w");
     fit_run(&fit);
 
-    struct crew *crew;
-    assert_int_equal(crew_create(2, &crew, &fit.err), ERR_NONE);
-    struct team *team = crew_borrow(crew, 3);
+    struct team *team = *state;
     size_t slices;
     struct features *others[] = {fit_again(&fit, 0, NULL, &slices),
                                  fit_again(&fit, 1e-3, team, NULL)};
@@ -225,8 +221,6 @@ static void neither_threads_nor_slices_change_the_result(void **state)
         assert_same_samples(&others[i]->validation, &fit.features->validation);
         features_release(others[i]);
     }
-    crew_return(team);
-    crew_free(crew);
     fit_free(&fit);
 }
 
@@ -266,5 +260,5 @@ int main(void)
         cmocka_unit_test(neither_threads_nor_slices_change_the_result),
         cmocka_unit_test(a_fitter_can_be_freed_between_any_two_slices),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, threads_start, threads_stop);
 }
