@@ -75,6 +75,20 @@ static enum error_code read_field(struct reading *reading, const struct job_fiel
     return code;
 }
 
+static enum error_code refuse_path(const struct reading *reading, const char *path,
+                                   struct error *err)
+{
+    for (size_t i = 0; reading->from_form && read_option_at(i); i++) {
+        const char *option = read_option_at(i)->name;
+        if (strncmp(option, path, strcspn(option, ".") + 1) == 0)
+            return error_set(err, ERR_UNKNOWN_FIELD, path,
+                             "unknown field \"%.64s\"; did you mean the dataset option "
+                             "\"data.%.64s\"?",
+                             path, path);
+    }
+    return job_fields_refuse(&reading->fields, path, err);
+}
+
 static enum error_code read_pass(struct reading *reading, bool names, struct error *err)
 {
     const char *path;
@@ -85,7 +99,7 @@ static enum error_code read_pass(struct reading *reading, bool names, struct err
     {
         const struct job_field *field = job_fields_find(&reading->fields, path);
         if (!field && !names)
-            return job_fields_refuse(&reading->fields, path, err);
+            return refuse_path(reading, path, err);
         if (field && names == (field->kind == FIELD_SETTINGS) &&
             read_field(reading, field, path, given, err))
             return err->code;

@@ -1,36 +1,31 @@
 #include "api/problem.h"
 
-static const struct status {
+struct status {
     unsigned number;
     const char *title;
-} bad_request = {400, "Bad Request"}, unauthorized = {401, "Unauthorized"},
-  forbidden = {403, "Forbidden"}, not_found = {404, "Not Found"},
-  not_allowed = {405, "Method Not Allowed"}, conflict = {409, "Conflict"},
-  too_large = {413, "Content Too Large"}, unsupported = {415, "Unsupported Media Type"},
-  unprocessable = {422, "Unprocessable Content"}, too_many = {429, "Too Many Requests"},
-  internal = {500, "Internal Server Error"}, no_storage = {507, "Insufficient Storage"};
+};
 
 /* A switch without a default, so that the compiler asks for each new code's status. */
-static const struct status *status_of(enum error_code code)
+static struct status status_of(enum error_code code)
 {
     switch (code) {
     case ERR_UNREADABLE:
-        return &bad_request;
+        return (struct status){400, "Bad Request"};
     case ERR_UNAUTHORIZED:
-        return &unauthorized;
+        return (struct status){401, "Unauthorized"};
     case ERR_FORBIDDEN:
-        return &forbidden;
+        return (struct status){403, "Forbidden"};
     case ERR_NOT_FOUND:
-        return &not_found;
+        return (struct status){404, "Not Found"};
     case ERR_METHOD_NOT_ALLOWED:
-        return &not_allowed;
+        return (struct status){405, "Method Not Allowed"};
     case ERR_WRONG_STATE:
     case ERR_DIVERGED:
-        return &conflict;
+        return (struct status){409, "Conflict"};
     case ERR_TOO_LARGE:
-        return &too_large;
+        return (struct status){413, "Content Too Large"};
     case ERR_UNSUPPORTED_FORMAT:
-        return &unsupported;
+        return (struct status){415, "Unsupported Media Type"};
     case ERR_BAD_TABLE:
     case ERR_UNKNOWN_FIELD:
     case ERR_UNKNOWN_NAME:
@@ -39,11 +34,11 @@ static const struct status *status_of(enum error_code code)
     case ERR_WRONG_TYPE:
     case ERR_OUT_OF_RANGE:
     case ERR_INVALID:
-        return &unprocessable;
+        return (struct status){422, "Unprocessable Content"};
     case ERR_TOO_MANY:
-        return &too_many;
+        return (struct status){429, "Too Many Requests"};
     case ERR_DISK_FULL:
-        return &no_storage;
+        return (struct status){507, "Insufficient Storage"};
     case ERR_NONE:
     case ERR_NO_MEMORY:
     case ERR_IO:
@@ -51,12 +46,12 @@ static const struct status *status_of(enum error_code code)
     case ERR_COUNT:
         break;
     }
-    return &internal;
+    return (struct status){500, "Internal Server Error"};
 }
 
 unsigned problem_status(enum error_code code)
 {
-    return status_of(code)->number;
+    return status_of(code).number;
 }
 
 static json_t *with_place(json_t *json, const struct error *err)
@@ -70,9 +65,9 @@ static json_t *with_place(json_t *json, const struct error *err)
     return json;
 }
 
-static json_t *problem(const struct status *status, const char *code, const char *detail)
+static json_t *problem(struct status status, const char *code, const char *detail)
 {
-    return json_pack("{si ss ss ss}", "status", (int)status->number, "title", status->title, "code",
+    return json_pack("{si ss ss ss}", "status", (int)status.number, "title", status.title, "code",
                      code, "detail", detail);
 }
 
@@ -96,7 +91,7 @@ json_t *problem_unsuccessful_json(const json_t *job)
         code = json_string_value(json_object_get(error, "code"));
         detail = json_string_value(json_object_get(error, "message"));
     }
-    json_t *json = problem(&conflict, code, detail);
+    json_t *json = problem(status_of(ERR_WRONG_STATE), code, detail);
     json = json_with(json, "job", json_incref(json_object_get(job, "id")));
     return json_with(json, "error", json_incref(error));
 }
