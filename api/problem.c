@@ -37,6 +37,8 @@ static struct status status_of(enum error_code code)
         return (struct status){422, "Unprocessable Content"};
     case ERR_TOO_MANY:
         return (struct status){429, "Too Many Requests"};
+    case ERR_UNAVAILABLE:
+        return (struct status){503, "Service Unavailable"};
     case ERR_DISK_FULL:
         return (struct status){507, "Insufficient Storage"};
     case ERR_NONE:

@@ -27,6 +27,7 @@
     X(ERR_NOT_FOUND, "not_found")                   \
     X(ERR_METHOD_NOT_ALLOWED, "method_not_allowed") \
     X(ERR_WRONG_STATE, "wrong_state")               \
+    X(ERR_UNAVAILABLE, "unavailable")               \
     X(ERR_TOO_MANY, "too_many")
 
 #define ERROR_ENUMERATOR(code, name) code,
