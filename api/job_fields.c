@@ -139,6 +139,7 @@ static const struct {
     {"label", "target"},                    {"sample_weight", "weight"},
     {"test_size", "validation.fraction"},   {"validation_split", "validation.fraction"},
     {"random_state", "seed"},               {"max_iter", "epochs"},
+    {"batch", "batch_size"},                {"decay", "optimizer.weight_decay"},
 };
 /* clang-format on */
 

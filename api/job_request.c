@@ -78,6 +78,14 @@ static enum error_code read_field(struct reading *reading, const struct job_fiel
 static enum error_code refuse_path(const struct reading *reading, const char *path,
                                    struct error *err)
 {
+    static const char *const in_url[] = {"wait", "format", "types", "every"};
+    for (size_t i = 0; i < COUNT(in_url); i++) {
+        if (strcmp(path, in_url[i]) == 0)
+            return error_set(err, ERR_UNKNOWN_FIELD, path,
+                             "unknown field \"%s\"; an option of the answer goes in the URL, as "
+                             "?%s=, and a dataset option starts with \"data.\"",
+                             path, path);
+    }
     for (size_t i = 0; reading->from_form && read_option_at(i); i++) {
         const char *option = read_option_at(i)->name;
         if (strncmp(option, path, strcspn(option, ".") + 1) == 0)

@@ -190,6 +190,7 @@ static const struct refusal form_refusals[] = {
     {"weight=", ERR_INVALID, "weight", "--form-string"},
     {"target=z", ERR_INVALID, "target", "twice"},
     {"optimizer.name=adam", ERR_INVALID, "optimizer.name", "twice"},
+    {"wait=true", ERR_UNKNOWN_FIELD, "wait", "?wait="},
     {"delimiter=tab", ERR_UNKNOWN_FIELD, "delimiter", "'data.delimiter'"},
     {"types.zip=category", ERR_UNKNOWN_FIELD, "types.zip", "'data.types.zip'"},
     {"dataset=other", ERR_INVALID, "dataset", "not both"},

@@ -1,5 +1,6 @@
 #include "tests/support/client_steps.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
 static struct reply *post(const char *query, const char *table, long expect)
@@ -151,6 +152,22 @@ static void a_bad_file_names_the_cause_and_leaves_nothing_behind(void **state)
     assert_int_equal(daemon_files(), files);
 }
 
+static void an_upload_that_is_cut_off_leaves_nothing_and_can_be_sent_again(void **state)
+{
+    (void)state;
+    enum { NAP_MICROSECONDS = 1000 };
+    const char *table = counted_table(300000);
+    size_t files = daemon_files();
+    int connection = daemon_post("/v1/datasets", table, strlen(table) + 1000);
+    while (daemon_files() == files)
+        usleep(NAP_MICROSECONDS);
+    close(connection);
+    while (daemon_files() > files)
+        usleep(NAP_MICROSECONDS);
+    assert_string_equal(page_ids(get("/v1/datasets")), "");
+    assert_json(post("", table, 201)->json, "rows", "300000");
+}
+
 static void another_encoding_is_read_when_it_is_named(void **state)
 {
     (void)state;
@@ -177,6 +194,7 @@ int main(void)
         DAEMON_TEST(a_large_upload_arrives_whole_and_its_rows_come_in_pages),
         DAEMON_TEST(from_reads_the_same_source_with_other_options),
         FLAGS_TEST(a_bad_file_names_the_cause_and_leaves_nothing_behind),
+        DAEMON_TEST(an_upload_that_is_cut_off_leaves_nothing_and_can_be_sent_again),
         DAEMON_TEST(another_encoding_is_read_when_it_is_named),
         DAEMON_TEST(a_name_stays_text),
     };

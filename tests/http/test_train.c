@@ -1,6 +1,8 @@
 /* The one call, and what makes its result repeatable. */
 #include "tests/support/client_steps.h"
 
+#include <unistd.h>
+
 #define DATA ("data=@" PENGUINS)
 
 static void one_call_streams_each_epoch_and_the_model_predicts(void **state)
@@ -150,6 +152,21 @@ static void a_diverging_job_fails_in_its_stream_and_with_409_for_a_script(void *
     CALL(.path = format("/v1/jobs/%s?wait=true", job), .expect = 409);
 }
 
+static void a_script_that_waits_through_a_stop_is_told_to_ask_again(void **state)
+{
+    (void)state;
+    const char *body = quoted("{'dataset':'%s',%s}", upload_penguins(), ENDLESS);
+    struct reply *events = OPEN_CALL(.path = "/v1/events", .expect = 200);
+    int connection = daemon_post("/v1/train?wait=true", body, strlen(body));
+    client_await(events, 0, "epoch");
+    client_hang_up(events);
+    daemon_stop();
+    char answer[1024] = "";
+    assert_true(read(connection, answer, sizeof answer - 1) > 0);
+    close(connection);
+    assert_contains(answer, "HTTP/1.1 503");
+}
+
 static void a_refused_call_names_the_cause_and_leaves_nothing_behind(void **state)
 {
     (void)state;
@@ -168,7 +185,7 @@ static void a_refused_call_names_the_cause_and_leaves_nothing_behind(void **stat
          "--form-string"},
         {LIST(DATA, "target=species", "validation.dataset=0123456789abcdef"), 422, "unknown_name",
          "validation.dataset", "0123456789abcdef"},
-        {LIST(DATA, "target=species", "loss=mse"), 422, "invalid", "loss", "cross_entropy"},
+        {LIST(DATA, "target=species", "loss=mse"), 422, "invalid", "loss", "classification"},
         {LIST("data=x,y\n1,2\n3,4\n5\n6,7\n8,9\n", "target=y"), 422, "bad_table", NULL, "ine 4"},
         {LIST("data=%PDF-1.7\n", "target=y"), 415, "unsupported_format", NULL, "PDF"},
     };
@@ -197,6 +214,7 @@ int main(void)
         DAEMON_TEST(a_job_stopped_by_the_clock_can_be_repeated),
         FLAGS_TEST(one_and_two_threads_give_the_same_weights),
         DAEMON_TEST(a_diverging_job_fails_in_its_stream_and_with_409_for_a_script),
+        DAEMON_TEST(a_script_that_waits_through_a_stop_is_told_to_ask_again),
         DAEMON_TEST(a_refused_call_names_the_cause_and_leaves_nothing_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

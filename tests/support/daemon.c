@@ -2,6 +2,7 @@
 
 #include "tests/support/expect.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
@@ -141,4 +142,17 @@ size_t daemon_files(void)
     files_seen = 0;
     assert_int_equal(nftw(daemon_directory(), count_entry, WALK_DEPTH, FTW_PHYS), 0);
     return files_seen;
+}
+
+int daemon_post(const char *path, const char *body, size_t declared)
+{
+    struct sockaddr_in to = {.sin_family = AF_INET,
+                             .sin_port =
+                                 htons((uint16_t)strtol(strchr(address, ':') + 1, NULL, 10)),
+                             .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(connect(connection, (struct sockaddr *)&to, sizeof to), 0);
+    assert_true(dprintf(connection, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %zu\r\n\r\n%s",
+                        path, address, declared, body) > 0);
+    return connection;
 }

@@ -21,4 +21,7 @@ const char *daemon_log(void);
 /* The files in its directory, the database aside. */
 size_t daemon_files(void);
 
+/* Sends a POST whose Content-Length is `declared`, and returns its socket without reading. */
+int daemon_post(const char *path, const char *body, size_t declared);
+
 #endif
