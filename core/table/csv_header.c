@@ -223,19 +223,20 @@ static const struct record *header_with_hints(const struct search *search,
     struct name_finder finder = {.names = &names};
     for (size_t i = 0; i < hints->n_columns; i++)
         dictionary_add(&names, span_of(hints->columns[i].name), 1);
-    const struct record *record = search->sample->records;
-    for (; record < search->end; record++) {
+    const struct record *header = NULL;
+    for (size_t at = 0; !header && at < search->sample->n_records; at++) {
+        const struct record *record = &search->sample->records[at];
         size_t found = 0;
         for (size_t i = 0; i < record->width; i++)
             found += name_finder_match(&finder, sample_row(search->sample, record)[i].field.text) !=
                      DICTIONARY_NONE;
         if (found && 2 * found >= size_min(hints->n_columns, search->used) &&
             (is_full(search, record) || fits(search, record)))
-            break;
+            header = record;
     }
     *failed = !name_finder_finish(&finder) || names.text.failed;
     dictionary_free(&names);
-    return record < search->end ? record : NULL;
+    return header;
 }
 
 /* Such as "kg", "(%)" or "-" under each column of values, with nothing under the others. */
@@ -274,13 +275,11 @@ static const struct record *find_header(struct search *search, const struct plan
     const struct read_hints *hints = plan->hints;
     const struct read_options *options = plan->options;
     const struct record *header = hints ? header_with_hints(search, hints, failed) : NULL;
+    if (!header && search->outline->n_typed)
+        header = header_over_values(search);
     if (header)
         return options->has_skip ? first : header;
-    if (search->outline->n_typed)
-        header = header_over_values(search);
-    if (header && (!options->has_skip || header == first))
-        return header;
-    if (options->header == HEADER_PRESENT || (options->has_skip && header))
+    if (options->header == HEADER_PRESENT)
         return first;
     if (search->outline->n_typed || plan_expects_no_names(plan) || first->broken ||
         recurs(search, first))

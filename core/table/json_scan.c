@@ -139,8 +139,8 @@ static int32_t take_escape(const char **at, const char *end)
         return meant[simple - written];
     }
     int32_t point = code_unit(*at, end);
-    int32_t low = point >> 10 == 0xd800 >> 10 ? code_unit(*at + 6, end) : -1;
-    if (low >> 10 == 0xdc00 >> 10) {
+    int32_t low = point >= 0xd800 && point < 0xdc00 ? code_unit(*at + 6, end) : -1;
+    if (low >= 0xdc00 && low < 0xe000) {
         *at += 12;
         return 0x10000 + ((point - 0xd800) << 10) + (low - 0xdc00);
     }

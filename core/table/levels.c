@@ -146,7 +146,6 @@ bool levels_resolve(struct levels *levels, struct dictionary *spellings,
                     const struct column_hint *hint)
 {
     size_t count = spellings->count;
-    levels_free(levels);
     *levels = (struct levels){
         .level_of = calloc(count + 1, sizeof *levels->level_of),
         .name_at = calloc(count + 1, sizeof *levels->name_at),
@@ -165,6 +164,4 @@ void levels_free(struct levels *levels)
 {
     free(levels->level_of);
     free(levels->name_at);
-    levels->level_of = NULL;
-    levels->name_at = NULL;
 }

@@ -5,7 +5,6 @@
 #include "core/table/dictionary.h"
 #include "core/table/read.h"
 
-/* Starts as {0}, and may be used for one column after another. */
 struct levels {
     uint32_t *level_of; /* for each spelling */
     uint64_t *name_at;  /* for each level, an offset into the spellings' text */
@@ -16,7 +15,7 @@ struct levels {
     uint32_t merged[2], apart[2];
 };
 
-/* May add composed spellings. `hint` may be NULL. False if there is no room. */
+/* May add composed spellings. `hint` may be NULL. False if there is no room. Free it either way. */
 bool levels_resolve(struct levels *levels, struct dictionary *spellings,
                     const struct column_hint *hint);
 void levels_free(struct levels *levels);

@@ -154,24 +154,20 @@ static void close_zstd(void *state)
     ZSTD_freeDStream(state);
 }
 
-static const struct codec plain_codec = {.magic = "", .read = read_plain};
+static const struct codec plain_codec = {.read = read_plain};
 static const struct codec gzip_codec = {"gzip", "\x1f\x8b", read_gzip, close_gzip};
 static const struct codec zstd_codec = {"zstd", "\x28\xb5\x2f\xfd", read_zstd, close_zstd};
 /* pzstd starts with a frame to be skipped. */
 static const struct codec pzstd_codec = {"zstd", "\x50\x2a\x4d\x18", read_zstd, close_zstd};
 
-static enum error_code choose_codec(struct source *source, struct error *err)
+static const struct codec *codec_of(struct span start)
 {
-    static const struct codec *const codecs[] = {&gzip_codec, &zstd_codec, &pzstd_codec, &zip_codec,
-                                                 &plain_codec};
-    char magic[MAGIC_BYTES];
-    struct span start = {magic, size_min(sizeof magic, source->available)};
-    if (source_copy(source, 0, magic, start.size, err))
-        return err->code;
-    for (size_t i = 0; !source->codec && i < COUNT(codecs); i++)
+    static const struct codec *const codecs[] = {&gzip_codec, &zstd_codec, &pzstd_codec,
+                                                 &zip_codec};
+    for (size_t i = 0; i < COUNT(codecs); i++)
         if (span_starts(start, codecs[i]->magic))
-            source->codec = codecs[i];
-    return ERR_NONE;
+            return codecs[i];
+    return &plain_codec;
 }
 
 enum error_code source_read(struct source *source, struct bytes *out, size_t most,
@@ -179,8 +175,13 @@ enum error_code source_read(struct source *source, struct bytes *out, size_t mos
 {
     if (source->ended || (source->available < MAGIC_BYTES && !source->complete))
         return ERR_NONE;
-    if (!source->codec && choose_codec(source, err))
-        return err->code;
+    if (!source->codec) {
+        char magic[MAGIC_BYTES];
+        struct span start = {magic, size_min(sizeof magic, source->available)};
+        if (source_copy(source, 0, magic, start.size, err))
+            return err->code;
+        source->codec = codec_of(start);
+    }
     if (source->codec == &plain_codec)
         most = size_min(most, source->available - source->taken);
     char *room = bytes_extend(out, most);

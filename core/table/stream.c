@@ -47,7 +47,7 @@ static enum error_code read_encoded(struct stream *stream, struct bytes *out, st
     if (stream->ended)
         (void)iconv(stream->converter, NULL, NULL, &to, &room);
     out->size -= room;
-    if (pending->size)
+    if (stopped)
         memmove(pending->data, from, pending->size);
     /* The check for UTF-8 finds this byte, and knows its line. */
     if (invalid)

@@ -14,7 +14,7 @@ static void every_delimiter_and_line_end_gives_the_same_table(void **state)
 {
     (void)state;
     const char *const spellings[] = {
-        "x,kind,y\n" ROWS,
+        "x,kind,y\n" ROWS, /* NOLINT(bugprone-suspicious-missing-comma): joined on purpose */
         "x,kind,y\r\n1.5,red,10\r\n2,green,20\r\n3,red,30",
         "x,kind,y\r1.5,red,10\r2,green,20\r3,red,30\r",
         "\xef\xbb\xbfx,kind,y\r\n1.5,red,10\n2,green,20\r3,red,30\n\n\n",
