@@ -109,7 +109,7 @@ static uint64_t checksum(const void *data, size_t size)
     return dictionary_hash((struct span){data, size});
 }
 
-enum error_code file_write(int file, const void *data, size_t size, struct error *err)
+enum error_code storage_write(int file, const void *data, size_t size, struct error *err)
 {
     for (const char *at = data; size;) {
         ssize_t written = write(file, at, size);
@@ -139,7 +139,7 @@ static enum error_code sink_write(struct sink *sink, const void *data, size_t si
             return error_system(err, errno, "creating the table");
         sink->open = true;
     }
-    if (file_write(sink->file, data, size, err))
+    if (storage_write(sink->file, data, size, err))
         return err->code;
     /* The disk works while we parse, which leaves little for the final sync. Only a head start. */
     if (sink->durable && sink->size - sink->flushed >= 2 * FLUSH_BYTES) {

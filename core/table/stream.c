@@ -60,7 +60,7 @@ static enum error_code gather(struct stream *stream, struct error *err)
     const struct column_major *array = &stream->array;
     stream->pending.size = 0;
     if (read_source(stream, &stream->pending, READ_BYTES, err) ||
-        file_write(stream->scratch, stream->pending.data, stream->pending.size, err))
+        storage_write(stream->scratch, stream->pending.data, stream->pending.size, err))
         return err->code;
     if (!stream->source.ended)
         return ERR_NONE;
