@@ -18,9 +18,17 @@
 #include <arm_neon.h>
 #endif
 
+/* Copying the kernels out is only for speed, and takes minutes to compile in the checking builds.
+ */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
+    (LANES == 16 && !defined(__AVX512F__))
+#define INLINE static inline
+#define UNROLLED
+#else
 #define INLINE static inline __attribute__((always_inline))
 /* For loops over a tile's registers, which stay registers only if every index is a constant. */
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 /* A tile takes three quarters of the registers: there are 16 or 32. */
 #if LANES == 16 || defined(__aarch64__)
