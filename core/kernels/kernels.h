@@ -44,7 +44,7 @@ struct update {
     bool decays;
 };
 
-/* Long rows that will be needed soon. A tile may take one, and fetch it bit by bit as it works. */
+/* Rows that will be needed soon. A tile fetches a few short ones, or a long one bit by bit. */
 struct lookahead {
     const float *base;
     size_t floats, stride; /* of a row */
@@ -137,7 +137,7 @@ struct single {
     struct touched *touched; /* may be NULL */
 };
 
-enum { SHUFFLE_ROUNDS = 4 };
+enum { SHUFFLE_ROUNDS = 3 };
 
 /* A random order of `rows` that can be entered at any position. */
 struct shuffle {

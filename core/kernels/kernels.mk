@@ -15,3 +15,8 @@ $$(BUILD)/obj/%.$(1).o: %.c
 	$$(CC) -std=gnu11 $$(COMMON_FLAGS) $$(CFLAGS) -ffp-contract=fast -DISA=$(1) $$(ISA_FLAGS_$(1)) -c $$< -o $$@
 endef
 $(foreach isa,$(ISAS),$(eval $(call vector_rule,$(isa))))
+
+# GCC clears small structs with `rep stos`, which costs a small step a tenth of its time.
+QUICK_CLEAR := -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+QUICK_CLEAR := $(shell $(CC) $(QUICK_CLEAR) -E -x c /dev/null >/dev/null 2>&1 && echo $(QUICK_CLEAR))
+$(BUILD)/obj/core/train/%.o $(BUILD)/obj/core/model/pass.o: COMMON_FLAGS += $(QUICK_CLEAR)

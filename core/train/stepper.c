@@ -101,6 +101,7 @@ static void enter_chunk(struct member *m, struct chunk chunk, size_t distance_to
         const float *row = samples->dense + *id * samples->n_dense;
         for (size_t c = 0; c < start; c += CACHE_LINE / sizeof(float))
             __builtin_prefetch(row + c, 0, 2);
+        __builtin_prefetch(row + start, 0, 2);
         __builtin_prefetch(samples->target + *id);
         if (samples->weight)
             __builtin_prefetch(samples->weight + *id);
@@ -327,12 +328,12 @@ static void take_round(struct member *m, uint64_t final_step)
     m->at.step++;
 }
 
-/* A linear model's long rows are fetched by its tiles, forward and back, a chunk ahead. */
+/* A linear model's rows are fetched by its tiles, forward and back, a chunk ahead. */
 static struct lookahead aim_lookahead(const struct stepper *stepper, const struct hand *hand)
 {
     const struct network *network = stepper->network;
     const size_t inputs = network->shape.n_dense, outputs = network->shape.n_outputs;
-    if (network->shape.n_hidden || inputs <= ROW_START_FLOATS)
+    if (network->shape.n_hidden)
         return (struct lookahead){0};
     const size_t floats = hand->columns ? hand->columns : inputs;
     const size_t rows = stepper->plan.chunk_rows;

@@ -72,6 +72,7 @@ void KERNEL(dot_rows)(const struct matrix *x, const uint32_t *x_ids, const struc
 {
     struct dot_tile tile = {.x = x, .x_ids = x_ids, .y = y, .lookahead = lookahead};
     for (; tile.x_first < tile.x->rows; tile.x_first += DOT_ROWS) {
+        lookahead_fetch_short(lookahead, DOT_ROWS);
         size_t columns;
         for (tile.y_first = 0; tile.y_first < tile.y->rows; tile.y_first += columns) {
             columns = next_share(tile.y->rows - tile.y_first, DOT_COLUMNS);

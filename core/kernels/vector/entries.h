@@ -51,6 +51,20 @@ INLINE size_t next_share(size_t left, size_t most)
     return left <= 2 * most ? (left + 1) / 2 : most;
 }
 
+enum { SHORT_ROW = 160, LINE_FLOATS = CACHE_LINE / sizeof(float) };
+
+INLINE void lookahead_fetch_short(struct lookahead *ahead, size_t rows)
+{
+    if (!ahead || ahead->floats > SHORT_ROW)
+        return;
+    for (; rows && ahead->rows < ahead->rows_end; rows--) {
+        const float *row = ahead->base + *ahead->rows++ * ahead->stride;
+        for (size_t c = 0; c < ahead->floats; c += LINE_FLOATS)
+            __builtin_prefetch(row + c, 0, 2);
+        __builtin_prefetch(row + ahead->floats - 1, 0, 2);
+    }
+}
+
 /* What one tile fetches. Bursts between tiles would stall, and their loops be mispredicted. */
 struct fetch {
     const char *at;
@@ -61,7 +75,7 @@ struct fetch {
  */
 INLINE struct fetch lookahead_take(struct lookahead *ahead, size_t steps, const void *idle)
 {
-    if (!ahead || ahead->rows == ahead->rows_end || !steps)
+    if (!ahead || ahead->floats <= SHORT_ROW || ahead->rows == ahead->rows_end || !steps)
         return (struct fetch){idle, 0};
     ahead->credit += ahead->n_rows;
     if (ahead->credit < ahead->n_tiles)

@@ -7,6 +7,13 @@
 /* Enough vectors in flight to hide the latency of the multiplications. */
 enum { WAYS = 4 };
 
+/* Sixteen random bits for each small number. */
+INLINE uvec scramble(uvec number, uint32_t key)
+{
+    uvec bits = (number + key) * 0x85ebca6bU;
+    return ((bits ^ (bits >> 15)) * 0xc2b2ae35U) >> 16;
+}
+
 INLINE void permute(const struct shuffle *shuffle, uvec *places, size_t ways)
 {
     const uint32_t bits = shuffle->low_bits, mask = (1U << bits) - 1, count = shuffle->high_count;
@@ -19,8 +26,8 @@ INLINE void permute(const struct shuffle *shuffle, uvec *places, size_t ways)
     for (size_t round = 0; round < SHUFFLE_ROUNDS; round++) {
         UNROLLED
         for (size_t w = 0; w < ways; w++) {
-            low[w] = (low[w] + vec_hash(high[w] + shuffle->keys[2 * round])) & mask;
-            high[w] += ((vec_hash(low[w] + shuffle->keys[2 * round + 1]) >> 16) * count) >> 16;
+            low[w] = (low[w] + (scramble(high[w], shuffle->keys[2 * round]) >> (16 - bits))) & mask;
+            high[w] += (scramble(low[w], shuffle->keys[2 * round + 1]) * count) >> 16;
             high[w] -= (uvec)((ivec)high[w] >= (int32_t)count) & count;
         }
     }
