@@ -182,6 +182,17 @@ enum error_code body_append(struct exchange *exchange, const char *data, size_t 
     return request->body.failed ? error_no_memory(err) : ERR_NONE;
 }
 
+/* What curl sends for -F data=table.csv, with the @ forgotten. */
+static bool sent_a_path(const struct request *request)
+{
+    const struct bytes *table = request->file_name ? NULL : intake_memory(request->intake);
+    if (!table || !table->size || table->size >= NAME_MAX)
+        return false;
+    char text[NAME_MAX];
+    text_format(text, sizeof text, "%.*s", (int)table->size, table->data);
+    return strchr(text, '.') && !strpbrk(text, "\r\n{:,");
+}
+
 enum error_code body_end(struct exchange *exchange, struct error *err)
 {
     struct parts *parts = exchange->parts;
@@ -198,6 +209,11 @@ enum error_code body_end(struct exchange *exchange, struct error *err)
         return error_set(err, ERR_MISSING_FIELD, DATA_PART,
                          "the table is missing; send it as the part \"" DATA_PART
                          "\", as in -F " DATA_PART "=@table.csv");
+    if (exchange->request.intake && sent_a_path(&exchange->request))
+        return error_set(
+            err, ERR_BAD_TABLE, DATA_PART,
+            "the part \"" DATA_PART
+            "\" holds a file's name, not a table; with curl, put an @ before the name");
     return ERR_NONE;
 }
 

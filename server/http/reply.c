@@ -120,7 +120,8 @@ void reply_error(struct request *request, const struct error *error)
     if (request_is_over(request))
         return;
     unsigned status = problem_status(error->code);
-    if (status >= MHD_HTTP_INTERNAL_SERVER_ERROR && exchange->match.route)
+    if (status >= MHD_HTTP_INTERNAL_SERVER_ERROR && error->code != ERR_UNAVAILABLE &&
+        exchange->match.route)
         log_error("%s %s: %s", exchange->match.route->method, exchange->match.route->path,
                   error->message);
     if (status == MHD_HTTP_UNAUTHORIZED)

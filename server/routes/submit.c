@@ -1,6 +1,11 @@
 /* A job from JSON, from a form that names a dataset, or from a form that brings one. */
 #include "server/routes/handlers.h"
 
+#include <string.h>
+
+#define HOW_TO_SEND \
+    "send the job as JSON, or as a multipart form: -F data=@table.csv -F target=COLUMN"
+
 struct submission {
     struct job_request job;
     request_answered *next;
@@ -23,8 +28,11 @@ static enum error_code read_json(struct request *request, struct error *err)
 {
     struct submission *submission = request->state;
     json_t *json;
-    if (json_read(request->body.data, request->body.size, &json, err))
+    if (json_read(request->body.data, request->body.size, &json, err)) {
+        if (!memchr(request->body.data, '{', request->body.size))
+            error_set(err, ERR_UNREADABLE, NULL, "the body is not a JSON object; " HOW_TO_SEND);
         return err->code;
+    }
     enum error_code code = job_request_from_json(json, &submission->job, err);
     json_decref(json);
     return code;
@@ -86,8 +94,7 @@ enum error_code job_submit(struct request *request, request_answered *next, stru
 
     if (!request->multipart) {
         if (!request->body.size)
-            return error_set(err, ERR_UNREADABLE, NULL,
-                             "the body is empty; send the job as JSON, or as a multipart form");
+            return error_set(err, ERR_UNREADABLE, NULL, "the body is empty; " HOW_TO_SEND);
         request_offload(request, read_json, submit_json);
         return ERR_NONE;
     }

@@ -37,8 +37,8 @@ static enum error_code add_value(struct form *form, const char *name, const json
 static enum error_code add_member(struct form *form, const char *name, const json_t *value,
                                   struct error *err)
 {
-    /* An empty list must not widen the ticket to every job: as "", it is refused. */
-    if (json_is_array(value) && !json_array_size(value))
+    /* Null or an empty list must not widen the ticket to every job: as "", they are refused. */
+    if (json_is_null(value) || (json_is_array(value) && !json_array_size(value)))
         return form_add(form, name, "", 0, err);
     if (!json_is_array(value) || strcmp(name, "jobs") != 0)
         return add_value(form, name, value, err);
