@@ -18,10 +18,10 @@ struct seat {
     size_t row;
 };
 
-static void seat_rows(const struct placement *placement, struct seat *seats)
+static void seat_rows(const struct placement *placement, size_t count, struct seat *seats)
 {
     size_t next[SIDES] = {placement->first_row[0], placement->first_row[1]};
-    for (size_t i = 0; i < placement->block.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         unsigned side = placement->sides ? placement->sides[i] : SIDE_TRAIN;
         seats[i] =
             side < SIDES ? (struct seat){placement->samples[side], next[side]++} : (struct seat){0};
@@ -93,7 +93,7 @@ static float *dense_row(const struct seat *seat)
 static void spread_tile(const float *tile, size_t first_input, size_t n_inputs,
                         const struct seat *seats, size_t count)
 {
-    float discarded[TILE_INPUTS];
+    float discarded[TILE_INPUTS] = {0};
     for (size_t i = 0; i < count; i += LANES) {
         float *rows[LANES];
         for (size_t k = 0; k < LANES; k++) {
@@ -208,12 +208,13 @@ void encode_count(const struct binding *binding, const struct placement *placeme
 {
     if (!binding->encoding->n_sparse)
         return;
+    const struct row_block block = placement->block;
     struct seat seats[BLOCK_ROWS];
     struct entries entries;
     entries.writing = false;
-    seat_rows(placement, seats);
-    walk_entries(binding, placement->block, seats, &entries);
-    for (size_t i = 0; i < placement->block.count; i++)
+    seat_rows(placement, block.count, seats);
+    walk_entries(binding, block, seats, &entries);
+    for (size_t i = 0; i < block.count; i++)
         if (seats[i].samples)
             seats[i].samples->sparse_start[seats[i].row + 1] = entries.next[i];
 }
@@ -242,14 +243,15 @@ static void encode_labels(const struct binding *binding, struct row_block block,
 
 void encode_block(const struct binding *binding, const struct placement *placement)
 {
+    const struct row_block block = placement->block;
     struct seat seats[BLOCK_ROWS];
-    seat_rows(placement, seats);
-    encode_parts(binding, placement->block, seats);
+    seat_rows(placement, block.count, seats);
+    encode_parts(binding, block, seats);
     if (binding->encoding->n_slots || binding->encoding->n_features) {
         struct entries entries;
         entries.writing = true;
-        walk_entries(binding, placement->block, seats, &entries);
+        walk_entries(binding, block, seats, &entries);
     }
     if (binding->target.column != NO_COLUMN)
-        encode_labels(binding, placement->block, seats);
+        encode_labels(binding, block, seats);
 }

@@ -70,7 +70,7 @@ static void project_out(double *columns, size_t n_columns, size_t rows, size_t c
 /* Back-substitutes, and drops the columns that were chosen on the way but play no part. */
 static void keep_terms(const double *shares, size_t n_columns, struct explanation *found)
 {
-    double weights[MAX_TERMS];
+    double weights[MAX_TERMS] = {0};
     for (size_t k = found->count; k-- > 0;) {
         const double *row = shares + k * (n_columns + 1);
         weights[k] = row[n_columns];

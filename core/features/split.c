@@ -98,7 +98,7 @@ static void share_quota(struct splitter *splitter)
     }
     qsort(splitter->by_remainder, splitter->n_strata, sizeof(struct stratum *),
           larger_remainder_first);
-    for (size_t i = 0; unshared; i = (i + 1) % splitter->n_strata) {
+    for (size_t i = 0; unshared; i = i + 1 < splitter->n_strata ? i + 1 : 0) {
         struct stratum *stratum = splitter->by_remainder[i];
         if (stratum->wanted + 1 < stratum->left) {
             stratum->wanted++;
