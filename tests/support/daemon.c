@@ -49,6 +49,15 @@ static void become_daemon(const char **arguments, int output)
     _exit(EXIT_FAILURE);
 }
 
+static int end_with(int signal)
+{
+    int status = -1;
+    if (pid > 0 && kill(pid, signal) == 0)
+        waitpid(pid, &status, 0);
+    pid = 0;
+    return status;
+}
+
 void daemon_start(const char *const *flags)
 {
     assert_int_equal(pid, 0);
@@ -75,17 +84,10 @@ void daemon_start(const char *const *flags)
     assert_non_null(output);
     int read = fscanf(output, "listening on http://%63s", address);
     fclose(output);
-    if (read != 1)
+    if (read != 1) {
+        end_with(SIGKILL);
         fail_msg("the daemon did not start:\n%s", daemon_log());
-}
-
-static int end_with(int signal)
-{
-    int status = -1;
-    if (pid > 0 && kill(pid, signal) == 0)
-        waitpid(pid, &status, 0);
-    pid = 0;
-    return status;
+    }
 }
 
 static bool stops_cleanly(void)
