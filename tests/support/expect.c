@@ -68,8 +68,9 @@ char *file_text(const char *path)
 size_t occurrences(const char *text, const char *part)
 {
     size_t count = 0;
-    for (; (text = strstr(text, part)); text += strlen(part))
-        count++;
+    /* Not strstr, which AddressSanitizer makes read all the rest at each call. */
+    for (size_t length = strlen(part); *text; text++)
+        count += *text == *part && strncmp(text, part, length) == 0;
     return count;
 }
 
