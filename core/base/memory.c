@@ -37,10 +37,10 @@ bool array_reserve(void *array_address, size_t *capacity, size_t needed, size_t 
     size_t grown = size_max(size_max(needed, 8), *capacity + *capacity / 2);
     void *array;
     memcpy(&array, array_address, sizeof array);
-    array = reallocarray(array, grown, size);
-    if (!array)
+    void *moved = reallocarray(array, grown, size);
+    if (!moved)
         return false;
-    memcpy(array_address, &array, sizeof array);
+    memcpy(array_address, &moved, sizeof moved);
     *capacity = grown;
     return true;
 }

@@ -1,7 +1,7 @@
 /* Adam's state decays into denormals, which many processors handle a hundred times slower. */
 #include "core/kernels/kernels.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 
 enum { FLUSH_BITS = 0x8040 }; /* MXCSR: flush to zero, denormals are zero */
@@ -15,8 +15,8 @@ void float_mode_restore(uint64_t mode)
 {
     _mm_setcsr((unsigned)mode);
 }
-#elif defined(__aarch64__)
-enum { FLUSH_BITS = 1 << 24 }; /* FPCR.FZ */
+#else
+enum { FLUSH_BITS = 1 << 24 }; /* aarch64's FPCR.FZ */
 
 static uint64_t float_mode(void)
 {
@@ -29,8 +29,6 @@ void float_mode_restore(uint64_t mode)
 {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode));
 }
-#else
-#error "descentd runs on x86-64 and aarch64"
 #endif
 
 uint64_t float_mode_flush(void)

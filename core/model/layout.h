@@ -49,10 +49,10 @@ static inline size_t network_element(const struct network *network, const struct
 static inline size_t network_block_start(const struct network *network, size_t block)
 {
     size_t width = network->layers[network->shape.n_hidden].width;
-    if (block == 0 || block == network->input_blocks)
+    if (block == 0 || block >= network->input_blocks)
         return block ? width : 0;
     size_t panel = network->kernels->panel;
-    return (width * block / network->input_blocks + panel / 2) / panel * panel;
+    return (width * block / network->input_blocks + panel / 2) & ~(panel - 1);
 }
 
 /* Multiply-adds that one row's dense inputs cost on the way forward. */

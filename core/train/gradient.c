@@ -2,16 +2,20 @@
 
 #include <string.h>
 
-enum { BLOCK_FLOATS = 512 };
+enum { BLOCK_FLOATS = 512, TOUCHED_AHEAD = 8 };
 
 /* The piece's inputs, transposed, times its outputs' deltas; or the reverse in the last layer. */
-static struct product matrix_product(const struct pass_share *share, size_t rows,
-                                     const struct piece *piece)
+static void multiply_piece(const struct pass_share *share, size_t rows, const struct piece *piece,
+                           float *out, bool accumulate, const struct update *update)
 {
     const struct pass *pass = share->pass;
     const struct pass_rows *in = &pass->layers[piece->layer];
     struct product product = {.rows = piece->rows,
                               .b = {.rows = rows, .width = piece->width},
+                              .out = out,
+                              .accumulate = accumulate,
+                              .ending = update ? END_UPDATE : END_STORE,
+                              .update = update,
                               .scratch = share->scratch,
                               .lookahead = share->lookahead};
     if (piece->layer == share->network->shape.n_hidden) {
@@ -34,7 +38,7 @@ static struct product matrix_product(const struct pass_share *share, size_t rows
         product.b.stride = in[1].stride;
         product.bf16 = share->bf16;
     }
-    return product;
+    share->network->kernels->multiply(&product);
 }
 
 static void store_bias(const struct pass_share *share, size_t rows, const struct piece *piece,
@@ -84,10 +88,7 @@ void gradient_store(const struct pass_share *share, size_t rows, struct pieces p
             store_bias(share, rows, piece, gradient->values + piece->at, accumulate);
             continue;
         }
-        struct product product = matrix_product(share, rows, piece);
-        product.out = gradient->values + piece->at;
-        product.accumulate = accumulate;
-        share->network->kernels->multiply(&product);
+        multiply_piece(share, rows, piece, gradient->values + piece->at, accumulate, NULL);
     }
 }
 
@@ -107,10 +108,7 @@ void gradient_apply_at_once(const struct pass_share *share, size_t rows, struct 
         const struct piece *piece = pieces.first;
         if (piece->kind == PIECE_MATRIX) {
             struct update own = update_of(update, piece);
-            struct product product = matrix_product(share, rows, piece);
-            product.ending = END_UPDATE;
-            product.update = &own;
-            share->network->kernels->multiply(&product);
+            multiply_piece(share, rows, piece, NULL, false, &own);
             pieces.first++;
             continue;
         }
@@ -180,6 +178,16 @@ static void apply_and_clear(const struct kernels *kernels, const struct update *
     }
 }
 
+static void prefetch_weights(const struct update *update, size_t at, size_t count)
+{
+    const bool has_state = rule_states(update->step->rule) > 0;
+    for (size_t end = at + count; at < end; at += CACHE_LINE / sizeof(float)) {
+        __builtin_prefetch(update->weights + at);
+        if (has_state)
+            __builtin_prefetch(update->state + at);
+    }
+}
+
 static void apply_touched(const struct network *network, const struct update *update,
                           float *gradient, struct touched *touched)
 {
@@ -188,6 +196,8 @@ static void apply_touched(const struct network *network, const struct update *up
     for (size_t i = 0; i < touched->count; i++) {
         size_t at = touched->rows[i] * width;
         touched->marks[touched->rows[i]] = 0;
+        if (i + TOUCHED_AHEAD < touched->count)
+            prefetch_weights(update, touched->rows[i + TOUCHED_AHEAD] * width, width);
         if (network->shape.n_hidden) {
             apply_and_clear(network->kernels, update, gradient, at, width);
             continue;

@@ -78,7 +78,8 @@ static bool add_layer(struct plan *plan, const struct network *network, size_t i
     const struct layer *layer = &network->layers[index];
     const size_t panel = network->kernels->panel;
     /* Bands of rows come first, so that the inputs of one stay in cache while its panels pass. */
-    size_t bands = divide_up(layer->rows, size_min(size / panel, MAX_PIECE_ROWS));
+    size_t bands =
+        divide_up(layer->rows, size_max(size_min(size / panel, MAX_PIECE_ROWS), TILE_ROWS));
     size_t span = panel * (bands == 1 ? size / (layer->rows * panel) : 1);
     struct piece piece = {.kind = PIECE_MATRIX, .layer = index};
     for (; piece.first_row < layer->rows; piece.first_row += piece.rows, bands--) {
@@ -208,7 +209,9 @@ void plan_deal(const struct plan *plan, const struct network *network, unsigned 
     double total = 0, before = 0;
     for (const struct piece *rest = piece; rest < end; rest++)
         total += rest->cost;
-    for (; piece < end; before += piece++->cost)
+    for (; piece < end; piece++) {
         if (size_min((size_t)((before + piece->cost / 2) / total * members), members - 1) == member)
             hand->pieces[hand->n_pieces++] = *piece;
+        before += piece->cost;
+    }
 }

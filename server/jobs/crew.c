@@ -172,7 +172,7 @@ void crew_free(struct crew *crew)
 {
     if (!crew)
         return;
-    for (unsigned i = 0; i < crew->started; i++) {
+    for (unsigned i = 0; crew->helpers && i < crew->started; i++) {
         crew->helpers[i].squad = NULL;
         signal_raise(&crew->helpers[i].start);
         pthread_join(crew->helpers[i].thread, NULL);

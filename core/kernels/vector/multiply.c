@@ -115,6 +115,7 @@ static void update_panel(struct strip *strip, const struct product *p, size_t co
         (p->update, column * p->rows + row * b.width, gradient, strip->rows * b.width);
     }
     strip->a = a;
+    strip->out = NULL;
 }
 
 /* The product's columns from `column` on, given their panel `b`. */

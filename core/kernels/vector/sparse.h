@@ -4,9 +4,9 @@
 
 #include "core/kernels/vector/entries.h"
 
-#define EACH_ENTRY(samples, id, entry)                                                        \
-    for (size_t entry = (samples)->sparse_start[id], end = (samples)->sparse_start[(id) + 1]; \
-         entry < end; entry++)
+#define EACH_ENTRY(samples, id, entry)                                                         \
+    for (size_t(entry) = (samples)->sparse_start[id], end = (samples)->sparse_start[(id) + 1]; \
+         (entry) < end; (entry)++)
 
 INLINE float entry_value(const struct samples *samples, size_t entry)
 {

@@ -8,11 +8,11 @@ struct tile_shape {
     enum tile_kind kind;
 };
 
-#define EACH_SUM(shape, r, v)                 \
-    UNROLLED                                  \
-    for (size_t r = 0; r < (shape).rows; r++) \
-        UNROLLED                              \
-    for (size_t v = 0; v < (shape).vectors; v++)
+#define EACH_SUM(shape, r, v)                      \
+    UNROLLED                                       \
+    for (size_t(r) = 0; (r) < (shape).rows; (r)++) \
+        UNROLLED                                   \
+    for (size_t(v) = 0; (v) < (shape).vectors; (v)++)
 
 typedef vec tile_sums[TILE_ROWS][TILE_VECTORS];
 
