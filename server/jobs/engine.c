@@ -5,6 +5,8 @@
 #include "server/jobs/event_log.h"
 #include "server/log.h"
 
+#include <malloc.h>
+
 static enum error_code start_from_checkpoint(struct engine *engine, struct trainer_setup setup,
                                              struct error *err)
 {
@@ -66,8 +68,7 @@ void engine_slice(void *engine_address, struct error *err)
     struct team *team = crew_borrow(engine->crew, engine->threads);
     enum error_code code =
         trainer_advance(engine->trainer, engine->seconds, team, &engine->slice, err);
-    if (team)
-        crew_return(team);
+    crew_return(team);
     record_events(engine);
     if (engine->events.failed) {
         error_no_memory(err);
@@ -110,7 +111,7 @@ static enum error_code spool_file(const struct folder *spool, const char *kind,
         return ERR_NONE;
     file->size = content->size;
     enum error_code code = file_name_new(&file->name, kind, err);
-    return code ? code : file_write(spool, &file->name, content, err);
+    return code ? code : file_create(spool, &file->name, content, err);
 }
 
 void snapshot_write(void *snapshot_address, struct error *err)
@@ -132,5 +133,10 @@ void snapshot_write(void *snapshot_address, struct error *err)
         model_release(snapshot->model);
     bytes_free(&model);
     bytes_free(&snapshot->checkpoint);
+#ifdef __GLIBC__
+    /* Otherwise the allocator keeps much of what the job held. */
+    if (snapshot->engine)
+        malloc_trim(0);
+#endif
     snapshot->seconds = thread_seconds() - start;
 }

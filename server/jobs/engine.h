@@ -41,7 +41,8 @@ void engine_clear(struct engine *engine);
 struct snapshot {
     struct errand errand;
     const struct folder *spool;
-    struct model *model;     /* retained */
+    struct model *model; /* retained */
+    struct model_origin origin;
     struct bytes checkpoint; /* taken already */
     struct engine *engine;   /* if set, it is cleared */
     bool take_checkpoint;    /* of that engine, first */

@@ -138,7 +138,9 @@ void job_committed(struct job *job)
         retire(job);
         return;
     }
-    if (job->shown == JOB_PAUSED && journal_status_is_stored(job))
+    if (job->shown == JOB_PAUSED && journal_status_is_stored(job)) {
         release_kept(job);
+        record_fall_back(&job->record);
+    }
     job_advance(job);
 }

@@ -61,8 +61,8 @@ void orders_dismiss(struct job *job, struct orders *orders, const struct error *
 void orders_refuse_waits(struct job *job)
 {
     struct error err;
-    error_set(&err, ERR_IO, NULL, "descentd is stopping; job %s goes on when it is started again",
-              job->record.id);
+    error_set(&err, ERR_UNAVAILABLE, NULL,
+              "descentd is stopping; job %s goes on when it is started again", job->record.id);
     orders_dismiss(job, &job->waits, &err);
 }
 
@@ -140,7 +140,7 @@ void service_abandon_wait(struct service *service, const char *id, const void *c
     if (!wait)
         return;
     struct error err;
-    error_set(&err, ERR_IO, NULL, "the wait for job %s was given up", id);
+    error_set(&err, ERR_UNAVAILABLE, NULL, "the wait for job %s was given up", id);
     answer_error(take_order(&job->waits, wait).caller, &err);
 }
 

@@ -134,6 +134,8 @@ static void code_state(struct codec *codec, struct record *record)
     CODE(codec, record->event_bytes);
     code_file(codec, &record->model);
     code_file(codec, &record->checkpoint);
+    CODE(codec, record->model_origin.epoch);
+    CODE(codec, record->model_origin.metrics.values);
     code_flag(codec, &record->has_trained);
     code_training(codec, &record->train);
     code_notices(codec, &record->notices);
@@ -199,6 +201,12 @@ void record_free(struct record *record)
     notices_free(&record->notices);
     report_free(&record->report);
     *record = (struct record){0};
+}
+
+void record_fall_back(struct record *record)
+{
+    record->train.best_epoch = record->model_origin.epoch;
+    record->train.kept_metrics = record->model.size ? record->model_origin.metrics : metrics_none();
 }
 
 struct job_view record_view(const struct record *record, enum job_status status)

@@ -11,6 +11,12 @@ struct job_file {
     uint64_t size;
 };
 
+/* Which epoch a model is from, and how it did. */
+struct model_origin {
+    uint64_t epoch;
+    struct metrics metrics;
+};
+
 struct record {
     uint64_t number; /* its row; it rises with each job */
     char id[ID_SIZE];
@@ -21,6 +27,7 @@ struct record {
     double created_at, started_at, finished_at;
     uint64_t trainer_events, event_bytes; /* in the log */
     struct job_file model, checkpoint;
+    struct model_origin model_origin; /* of the file, which may be behind `train` */
     bool has_trained;
     struct train_status train;
     struct notices notices;
@@ -38,6 +45,9 @@ void record_find(struct record *record, struct db *db, const char *id);
 void record_free(struct record *record);
 
 void record_put_state(const struct record *record, struct bytes *out);
+
+/* Makes the record speak of its stored model, for when a newer one in memory is gone. */
+void record_fall_back(struct record *record);
 
 /* `status` may be behind the record's own, and hides what only a later one would show. */
 struct job_view record_view(const struct record *record, enum job_status status);

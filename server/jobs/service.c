@@ -28,6 +28,7 @@ static void restore_job(struct service *service, struct db *db, sqlite3_stmt *ro
         return;
     }
     record_read(&job->record, db, row);
+    record_fall_back(&job->record);
     job->shown = job->record.status;
     if (db->error.code || !job_register(job)) {
         db_no_memory(db);

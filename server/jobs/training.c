@@ -40,8 +40,10 @@ void training_open(struct job *job)
 static void note_files(struct job *job)
 {
     const struct snapshot *snapshot = &job->snapshot;
-    if (snapshot->model_file.size)
+    if (snapshot->model_file.size) {
         journal_replace_file(job, &job->record.model, snapshot->model_file);
+        job->record.model_origin = snapshot->origin;
+    }
     if (snapshot->checkpoint_file.size)
         journal_replace_file(job, &job->record.checkpoint, snapshot->checkpoint_file);
 }
@@ -75,6 +77,8 @@ static void save(struct job *job, struct snapshot snapshot)
 {
     snapshot.spool = &job->service->directory->spool;
     snapshot.model = job->kept_is_unsaved ? model_retain(job->kept) : NULL;
+    snapshot.origin =
+        (struct model_origin){job->record.train.best_epoch, job->record.train.kept_metrics};
     job->snapshot = snapshot;
     job->kept_is_unsaved = false;
     job->saving = true;
@@ -121,11 +125,24 @@ static bool copy_report(struct report *copy, const struct report *report)
     return !failed;
 }
 
+/* A job that refits its features or replays does not show its progress going back. */
+static void note_progress(struct record *record, const struct slice *slice)
+{
+    const struct train_status *now = &slice->status;
+    struct train_status *shown = &record->train;
+    if (!record->has_trained || slice->report || (now->fitted && now->step >= shown->step)) {
+        *shown = *now;
+    } else if (slice->kept) {
+        shown->best_epoch = now->best_epoch;
+        shown->kept_metrics = now->kept_metrics;
+    }
+    record->has_trained = true;
+}
+
 static void absorb(struct job *job, const struct slice *slice)
 {
     struct record *record = &job->record;
-    record->has_trained = true;
-    record->train = slice->status;
+    note_progress(record, slice);
     record->trainer_events += slice->n_events;
     journal_add_events(job, &job->engine.events);
     for (size_t i = 0; i < slice->n_events; i++) {

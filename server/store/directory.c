@@ -171,8 +171,8 @@ static bool write_all(int file, const struct bytes *content)
     return true;
 }
 
-enum error_code file_write(const struct folder *folder, const struct file_name *name,
-                           const struct bytes *content, struct error *err)
+enum error_code file_create(const struct folder *folder, const struct file_name *name,
+                            const struct bytes *content, struct error *err)
 {
     int file = openat(folder->descriptor, name->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                       PRIVATE_FILE);

@@ -50,8 +50,8 @@ enum error_code file_name_new(struct file_name *name, const char *kind, struct e
 void file_path(const struct folder *folder, const struct file_name *name, char path[PATH_MAX]);
 
 /* Writes and syncs a new file. A failure leaves none. */
-enum error_code file_write(const struct folder *folder, const struct file_name *name,
-                           const struct bytes *content, struct error *err);
+enum error_code file_create(const struct folder *folder, const struct file_name *name,
+                            const struct bytes *content, struct error *err);
 /* For a file that another has written. Adds its size to `*size`. */
 enum error_code file_sync(const char *path, uint64_t *size, struct error *err);
 enum error_code file_read(const struct folder *folder, const struct file_name *name,
