@@ -62,6 +62,8 @@ class Daemon:
         self.process.terminate()
         self.process.communicate()
         shutil.rmtree(self.folder)
+        if self.process.returncode:
+            raise RuntimeError(f"the daemon ended with status {self.process.returncode}")
 
     @contextmanager
     def open(

@@ -36,7 +36,8 @@ def standing(
         goals[f"{target.speedup}×"] = speedup >= target.speedup
     if target.share_of_limit and share:
         goals[f"{target.share_of_limit:.0%}"] = share >= target.share_of_limit
-    if goals:
+    # Without a peer, a target that a speedup would meet cannot be called missed.
+    if any(goals.values()) or goals and (speedup or not target.speedup):
         yield bench.verdict(what, " or ".join(goals), any(goals.values()))
 
 
