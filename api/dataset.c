@@ -19,6 +19,22 @@ static enum error_code read_name(const struct form_part *part, const char **name
     return ERR_NONE;
 }
 
+/* The reader knows only its own options, and the nearest may be one of ours. */
+static enum error_code refuse_option(const char *field, const char *prefix, bool has_name,
+                                     struct error *err)
+{
+    struct nearest nearest = {.typed = field + strlen(prefix)};
+    for (size_t i = 0; read_option_at(i); i++)
+        nearest_offer(&nearest, read_option_at(i)->name);
+    if (has_name)
+        nearest_offer(&nearest, "name");
+    if (!*prefix)
+        nearest_offer(&nearest, "from");
+    return error_set(err, ERR_UNKNOWN_FIELD, field,
+                     "unknown option \"%.64s\"; did you mean \"%s%s\"?", field, prefix,
+                     nearest.best);
+}
+
 enum error_code dataset_options_read(const struct form *form, const char *prefix,
                                      struct read_options *options, const char **name,
                                      struct error *err)
@@ -32,7 +48,8 @@ enum error_code dataset_options_read(const struct form *form, const char *prefix
         if (name && strcmp(key, "name") == 0
                 ? read_name(part, name, err)
                 : read_options_set(options, key, part->value, part->name, err))
-            return err->code;
+            return err->code == ERR_UNKNOWN_FIELD ? refuse_option(part->name, prefix, name, err)
+                                                  : err->code;
     }
     return ERR_NONE;
 }

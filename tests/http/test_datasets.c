@@ -136,6 +136,7 @@ static void a_bad_file_names_the_cause_and_leaves_nothing_behind(void **state)
     assert_contains(text_at(latin->json, "detail"), "encoding");
     assert_contains(post("", "", 422)->text, "empty");
     assert_contains(post("", "a,b1,23,4", 422)->text, "--data-binary");
+    assert_problem(post("nme=a", "a\n1\n", 422), "unknown_field", "nme", "\"name\"");
     assert_problem(post("delimeter=tab", "a\n1\n", 422), "unknown_field", "delimeter", "delimiter");
     assert_problem(post("types.c=date", "a,b\n1,2\n", 422), "unknown_column", NULL, "\"c\"");
     assert_contains(
