@@ -7,12 +7,14 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct spooled {
     struct errand errand;
     struct upload upload;
     struct service *service;
     struct file_name source, table; /* `source` is empty if that of a stored dataset is read */
+    uint64_t stored_source_size;
     struct bytes options, resource;
     bool created;
 };
@@ -82,12 +84,16 @@ void upload_free(struct upload *upload)
 
 enum error_code upload_prepare(struct upload *upload, struct error *err)
 {
-    struct dataset_view view = {
-        .id = upload->id, .name = upload->name, .table = upload->table, .created_at = unix_now()};
-    if (file_sync(upload->source_path, &view.bytes, err) ||
+    struct spooled *spooled = spooled_of(upload);
+    struct dataset_view view = {.id = upload->id,
+                                .name = upload->name,
+                                .table = upload->table,
+                                .bytes = spooled->stored_source_size,
+                                .created_at = unix_now()};
+    if ((spooled->source.text[0] && file_sync(upload->source_path, &view.bytes, err)) ||
         file_sync(upload->table_path, &view.bytes, err))
         return err->code;
-    return json_to_text(dataset_json(&view), &spooled_of(upload)->resource, err);
+    return json_to_text(dataset_json(&view), &spooled->resource, err);
 }
 
 /* Datasets that were read from the same bytes share one copy of them. */
@@ -206,6 +212,11 @@ static void find_source(void *errand, struct db *db)
     const char *name = row_text(row, 2);
     spooled_of(upload)->source = (struct file_name){0};
     file_path(&db->directory->files, &source, upload->source_path);
+    struct stat status;
+    if (stat(upload->source_path, &status) == 0)
+        spooled_of(upload)->stored_source_size = (uint64_t)status.st_size;
+    else
+        db_refuse(db, ERR_DAMAGED, NULL, "the source of dataset %s is missing", reading->call.id);
     bytes_get(&digest, upload->digest, sizeof upload->digest);
     if (*name && !(upload->name = strdup(name)))
         db_no_memory(db);
