@@ -137,7 +137,7 @@ struct single {
     struct touched *touched; /* may be NULL */
 };
 
-enum { SHUFFLE_ROUNDS = 3 };
+enum { SHUFFLE_ROUNDS = 4 };
 
 /* A random order of `rows` that can be entered at any position. */
 struct shuffle {

@@ -1,6 +1,6 @@
 # The sources under core/kernels/vector are compiled once for each instruction set.
 VECTOR_SOURCES := $(wildcard core/kernels/vector/*.c)
-ISAS := baseline portable16 $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+ISAS := baseline portable16 $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
 
 ISA_FLAGS_baseline := -DLANES=4
 ISA_FLAGS_portable16 := -DLANES=16 -Wno-psabi
