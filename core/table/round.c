@@ -4,8 +4,11 @@
 #include "core/table/limits.h"
 
 #include <inttypes.h>
-#include <pthread.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     READER_COLUMNS = 150000, /* columns times threads: each pair holds a struct facts */
@@ -20,14 +23,11 @@ struct reading {
     bool cut, valid, sealed;
 };
 
-struct crew {
+struct relay {
     struct pass *pass;
     const struct round *round;
     uint64_t first_chunk, n_chunks;
-    atomic_uint_fast64_t next;
-    pthread_mutex_t lock;
-    pthread_cond_t turned;
-    uint64_t turn; /* the chunk to be joined next */
+    atomic_uint next, turn; /* the chunks to be read next, and to be joined next */
     atomic_bool stopped;
     struct error *err;
     enum error_code code;
@@ -63,11 +63,11 @@ struct chunk *pass_probe(struct pass *pass, struct cursor text, const char *limi
     return chunk;
 }
 
-static struct reading read_chunk(const struct crew *crew, struct chunk *chunk, const char *start,
+static struct reading read_chunk(const struct relay *relay, struct chunk *chunk, const char *start,
                                  const char *limit)
 {
-    const struct layout *layout = crew->pass->layout;
-    struct cursor text = crew->round->text;
+    const struct layout *layout = relay->pass->layout;
+    struct cursor text = relay->round->text;
     struct reading reading = {.start = start, .end = start, .valid = true};
     if (!chunk || !chunk_start(chunk, &layout->plan))
         return reading;
@@ -88,23 +88,24 @@ static struct reading read_chunk(const struct crew *crew, struct chunk *chunk, c
     return reading;
 }
 
-static enum error_code refuse(const struct crew *crew, const struct chunk *chunk,
+static enum error_code refuse(const struct relay *relay, const struct chunk *chunk,
                               const struct reading *reading)
 {
-    struct error *err = crew->err;
+    struct error *err = relay->err;
     *err = chunk->error;
-    if (crew->pass->layout->format->binary || err->code == ERR_NO_MEMORY)
+    if (relay->pass->layout->format->binary || err->code == ERR_NO_MEMORY)
         return err->code;
-    uint64_t line = crew->pass->line + span_count_lines(span_between(reading->start, chunk->fault));
+    uint64_t line =
+        relay->pass->line + span_count_lines(span_between(reading->start, chunk->fault));
     error_set(err, err->code, NULL, "line %" PRIu64 ": %s", line, chunk->error.message);
     return error_locate(err, line, chunk->error.column);
 }
 
 /* More text may complete a cut record, unless the file has ended or the record is too long. */
-static void judge_cut(const struct crew *crew, struct chunk *chunk)
+static void judge_cut(const struct relay *relay, struct chunk *chunk)
 {
-    const struct format *format = crew->pass->layout->format;
-    const struct cursor *text = &crew->round->text;
+    const struct format *format = relay->pass->layout->format;
+    const struct cursor *text = &relay->round->text;
     if (text->end - chunk->record > MAX_RECORD_BYTES)
         chunk_fail(chunk, chunk->record, format->cut_code,
                    "the row is longer than the limit of %d bytes, or else %s", MAX_RECORD_BYTES,
@@ -130,25 +131,25 @@ static enum error_code note_keys(struct pass *pass, const struct chunk *chunk, s
     return ERR_NONE;
 }
 
-static enum error_code join(struct crew *crew, struct chunk *chunk, const struct reading *reading)
+static enum error_code join(struct relay *relay, struct chunk *chunk, const struct reading *reading)
 {
-    struct pass *pass = crew->pass;
+    struct pass *pass = relay->pass;
     if (!reading->sealed)
-        return error_no_memory(crew->err);
+        return error_no_memory(relay->err);
     if (!reading->valid)
         return layout_check_text(pass->layout, span_between(reading->start, reading->end),
-                                 pass->line, crew->err);
+                                 pass->line, relay->err);
     if (reading->cut)
-        judge_cut(crew, chunk);
+        judge_cut(relay, chunk);
     if (chunk->error.code)
-        return refuse(crew, chunk, reading);
+        return refuse(relay, chunk, reading);
     if (reading->cut)
         return ERR_NONE;
-    if (builder_add(&pass->builder, chunk, reading->start, pass->line, crew->err))
-        return crew->err->code;
+    if (builder_add(&pass->builder, chunk, reading->start, pass->line, relay->err))
+        return relay->err->code;
     pass->position += (uint64_t)(reading->end - reading->start);
     pass->line += reading->lines;
-    return note_keys(pass, chunk, crew->err);
+    return note_keys(pass, chunk, relay->err);
 }
 
 static const char *text_at(const struct round *round, uint64_t offset)
@@ -157,68 +158,64 @@ static const char *text_at(const struct round *round, uint64_t offset)
 }
 
 /* Runs on one thread at a time, in the order of the chunks. */
-static void take_turn(struct crew *crew, struct chunk *chunk, struct reading reading,
+static void take_turn(struct relay *relay, struct chunk *chunk, struct reading reading,
                       const char *limit)
 {
-    while (!crew->stopped) {
-        const char *start = text_at(crew->round, crew->pass->position);
+    while (!relay->stopped) {
+        const char *start = text_at(relay->round, relay->pass->position);
         if (start >= limit)
             break;
         if (start != reading.start)
-            reading = read_chunk(crew, chunk, start, limit);
-        crew->code = join(crew, chunk, &reading);
-        crew->stopped = crew->code || reading.cut;
+            reading = read_chunk(relay, chunk, start, limit);
+        relay->code = join(relay, chunk, &reading);
+        relay->stopped = relay->code || reading.cut;
     }
+}
+
+/* The team's barrier would hold up every member, where only one has to wait. */
+static void await_turn(struct relay *relay, unsigned chunk)
+{
+    for (unsigned turn; (turn = relay->turn) != chunk;)
+        syscall(SYS_futex, &relay->turn, FUTEX_WAIT_PRIVATE, turn, NULL, NULL, 0);
 }
 
 static void read_chunks(void *context, unsigned member, unsigned members)
 {
-    (void)members;
-    struct crew *crew = context;
-    const struct round *round = crew->round;
-    const struct layout *layout = crew->pass->layout;
-    struct chunk *chunk = chunk_of(crew->pass, member);
+    struct relay *relay = context;
+    const struct round *round = relay->round;
+    const struct layout *layout = relay->pass->layout;
+    struct chunk *chunk = chunk_of(relay->pass, member);
     if (member == 0 && round->aside)
         round->aside(round->context);
-    for (uint64_t i; (i = atomic_fetch_add(&crew->next, 1)) < crew->n_chunks;) {
-        uint64_t offset = (crew->first_chunk + i) * CHUNK_BYTES;
+    for (unsigned i; (i = atomic_fetch_add(&relay->next, 1)) < relay->n_chunks;) {
+        uint64_t offset = (relay->first_chunk + i) * CHUNK_BYTES;
         const char *limit = text_at(round, size_min(offset + CHUNK_BYTES, round->limit));
         struct reading reading = {0};
-        if (i && !crew->stopped) {
+        if (i && !relay->stopped) {
             const char *guess =
                 layout->format->guess_start(layout, text_at(round, offset), limit, offset);
             if (guess < limit)
-                reading = read_chunk(crew, chunk, guess, limit);
+                reading = read_chunk(relay, chunk, guess, limit);
         }
-        pthread_mutex_lock(&crew->lock);
-        while (crew->turn != i)
-            pthread_cond_wait(&crew->turned, &crew->lock);
-        pthread_mutex_unlock(&crew->lock);
-        take_turn(crew, chunk, reading, limit);
-        pthread_mutex_lock(&crew->lock);
-        crew->turn++;
-        pthread_cond_broadcast(&crew->turned);
-        pthread_mutex_unlock(&crew->lock);
+        await_turn(relay, i);
+        take_turn(relay, chunk, reading, limit);
+        relay->turn++;
+        if (members > 1)
+            syscall(SYS_futex, &relay->turn, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
     }
 }
 
 enum error_code round_run(struct pass *pass, const struct round *round, struct team *team,
                           struct error *err)
 {
-    struct crew crew = {.pass = pass,
-                        .round = round,
-                        .first_chunk = pass->position / CHUNK_BYTES,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .turned = PTHREAD_COND_INITIALIZER,
-                        .err = err};
-    crew.n_chunks = divide_up(round->limit, CHUNK_BYTES) - crew.first_chunk;
+    struct relay relay = {
+        .pass = pass, .round = round, .first_chunk = pass->position / CHUNK_BYTES, .err = err};
+    relay.n_chunks = divide_up(round->limit, CHUNK_BYTES) - relay.first_chunk;
     size_t members = size_min(size_min(team_size(team), MAX_READERS),
-                              size_min(crew.n_chunks + (round->aside != NULL),
+                              size_min(relay.n_chunks + (round->aside != NULL),
                                        READER_COLUMNS / (pass->layout->plan.n_columns + 1)));
-    team_run(team, (unsigned)members, read_chunks, &crew);
-    pthread_cond_destroy(&crew.turned);
-    pthread_mutex_destroy(&crew.lock);
-    return crew.code;
+    team_run(team, (unsigned)members, read_chunks, &relay);
+    return relay.code;
 }
 
 void pass_free(struct pass *pass)
