@@ -142,6 +142,10 @@ static void a_bad_file_names_the_cause_and_leaves_nothing_behind(void **state)
     assert_contains(
         CALL(.path = "/v1/datasets", .expect = 422, .parts = LIST("file=@" PENGUINS))->text,
         "data");
+    assert_problem(CALL(.path = "/v1/datasets", .expect = 422, .parts = LIST("data=" PENGUINS)),
+                   "bad_table", "data", "@");
+    assert_problem(CALL(.path = "/v1/train", .expect = 400, .body = "a,b\n1,2\n"), "unreadable",
+                   NULL, "-F data=@");
     assert_contains(post_gzip(counted_table(1000), 5, 422)->text, "gzip");
     post("", counted_table(20000), 413);
     post_gzip(format("a\n%0*d\n", 1 << 20, 0), 0, 413);
