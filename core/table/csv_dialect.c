@@ -34,8 +34,8 @@ static struct fit measure(struct sample *sample, struct dialect dialect, struct 
     size_t tidy = 0;
     size_t values = 0;
     bool tidy_start = false;
-    for (const struct record *record = sample->records;
-         record < sample->records + sample->n_records; record++) {
+    for (size_t at = 0; at < sample->n_records; at++) {
+        const struct record *record = &sample->records[at];
         bool counts = record->width == fit.width;
         fit.flaws += record->broken;
         fit.narrow += record->filled && record->width < fit.width;

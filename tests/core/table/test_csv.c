@@ -224,6 +224,7 @@ static void a_file_without_rows_says_so(void **state)
     assert_refused("\xef\xbb\xbf \n", ERR_BAD_TABLE, 0, "empty");
     assert_refused("a,b\n", ERR_BAD_TABLE, 0, "a header and no rows");
     assert_refused(",,\n,,\n", ERR_BAD_TABLE, 0, "no rows");
+    assert_refused("sep=;\n", ERR_BAD_TABLE, 0, "no rows");
     assert_refused("a,b1,23,4", ERR_BAD_TABLE, 0, "--data-binary");
 }
 
