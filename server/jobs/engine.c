@@ -6,6 +6,7 @@
 #include "server/log.h"
 
 #include <malloc.h>
+#include <stdlib.h>
 
 static enum error_code start_from_checkpoint(struct engine *engine, struct trainer_setup setup,
                                              struct error *err)
@@ -96,6 +97,37 @@ void engine_clear(struct engine *engine)
     bytes_free(&engine->checkpoint);
 }
 
+/* Otherwise the allocator keeps much of what a job held. */
+static void trim_heap(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+struct farewell {
+    struct errand errand;
+    struct model *model;
+};
+
+static void release_model(void *errand, struct error *err)
+{
+    (void)err;
+    model_release(((struct farewell *)errand)->model);
+    trim_heap();
+}
+
+void model_release_on_pool(uv_loop_t *loop, struct model *model)
+{
+    struct farewell *farewell = malloc(sizeof *farewell);
+    if (!farewell) {
+        model_release(model);
+        return;
+    }
+    farewell->model = model;
+    errand_on_pool(loop, &farewell->errand, release_model, free);
+}
+
 static double thread_seconds(void)
 {
     struct timespec used;
@@ -133,10 +165,7 @@ void snapshot_write(void *snapshot_address, struct error *err)
         model_release(snapshot->model);
     bytes_free(&model);
     bytes_free(&snapshot->checkpoint);
-#ifdef __GLIBC__
-    /* Otherwise the allocator keeps much of what the job held. */
     if (snapshot->engine)
-        malloc_trim(0);
-#endif
+        trim_heap();
     snapshot->seconds = thread_seconds() - start;
 }

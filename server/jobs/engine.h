@@ -37,6 +37,9 @@ void engine_slice(void *engine, struct error *err);
 /* Gives back all its memory. Best done off the loop. */
 void engine_clear(struct engine *engine);
 
+/* And gives its memory back to the system. */
+void model_release_on_pool(uv_loop_t *loop, struct model *model);
+
 /* A model and a checkpoint on their way to the spool. Either may be absent. */
 struct snapshot {
     struct errand errand;

@@ -41,17 +41,11 @@ struct job *job_find(struct service *service, const char *id)
     return found ? JOB_OF(*found, record.id) : NULL;
 }
 
-static void release_kept(struct job *job)
-{
-    if (job->kept)
-        model_release(job->kept);
-    job->kept = NULL;
-}
-
 void job_free(struct job *job)
 {
     engine_clear(&job->engine);
-    release_kept(job);
+    if (job->kept)
+        model_release(job->kept);
     journal_free(&job->journal);
     record_free(&job->record);
     free(job);
@@ -138,8 +132,9 @@ void job_committed(struct job *job)
         retire(job);
         return;
     }
-    if (job->shown == JOB_PAUSED && journal_status_is_stored(job)) {
-        release_kept(job);
+    if (job->shown == JOB_PAUSED && journal_status_is_stored(job) && job->kept) {
+        model_release_on_pool(job->service->loop, job->kept);
+        job->kept = NULL;
         record_fall_back(&job->record);
     }
     job_advance(job);

@@ -41,6 +41,7 @@ static struct order take_order(struct orders *orders, struct order *order)
 
 void orders_answer(struct job *job)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head on */
     while (!TAILQ_EMPTY(&job->orders) && is_settled(job, TAILQ_FIRST(&job->orders))) {
         struct order order = take_order(&job->orders, TAILQ_FIRST(&job->orders));
         answer_order(order.caller, order.wanted, job_view(job));
@@ -50,6 +51,7 @@ void orders_answer(struct job *job)
 void orders_dismiss(struct job *job, struct orders *orders, const struct error *err)
 {
     while (!TAILQ_EMPTY(orders)) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head on */
         struct order order = take_order(orders, TAILQ_FIRST(orders));
         if (err)
             answer_error(order.caller, err);

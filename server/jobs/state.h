@@ -8,6 +8,9 @@
 #include "server/jobs/scheduler.h"
 #include "server/store/store.h"
 
+TAILQ_HEAD(jobs, job);
+LIST_HEAD(shares, share);
+
 struct service {
     uv_loop_t *loop;
     struct store *store;
@@ -17,10 +20,10 @@ struct service {
     bool stopping;
 
     /* The jobs that have not ended, oldest first and in a search tree by id. */
-    TAILQ_HEAD(, job) jobs;
+    struct jobs jobs;
     void *jobs_by_id;
     struct scheduler scheduler;
-    LIST_HEAD(, share) shares;
+    struct shares shares;
     uv_timer_t retry; /* of writes that failed */
 
     struct tail tail;

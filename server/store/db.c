@@ -35,12 +35,6 @@ void db_no_memory(struct db *db)
         error_no_memory(&db->error);
 }
 
-static bool is_out_of_space(const struct db *db)
-{
-    int number = sqlite3_system_errno(db->sqlite);
-    return number == ENOSPC || number == EDQUOT;
-}
-
 static bool check(struct db *db, int status)
 {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
@@ -48,7 +42,7 @@ static bool check(struct db *db, int status)
     struct error err;
     if (status == SQLITE_NOMEM)
         error_no_memory(&err);
-    else if (status == SQLITE_FULL || (status == SQLITE_IOERR && is_out_of_space(db)))
+    else if (status == SQLITE_FULL)
         error_system(&err, ENOSPC, "writing the database");
     else
         error_set(&err, status == SQLITE_CORRUPT || status == SQLITE_NOTADB ? ERR_DAMAGED : ERR_IO,

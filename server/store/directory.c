@@ -125,6 +125,7 @@ enum error_code folder_sweep(const struct folder *folder,
     DIR *listing = opendir(folder->path);
     if (!listing)
         return path_error(err, "listing", folder->path);
+    /* cppcheck-suppress readdirCalled ; no other thread has this listing */
     for (const struct dirent *entry; (entry = readdir(listing));)
         if (entry->d_name[0] != '.' && !(keep && keep(context, entry->d_name)))
             (void)unlinkat(folder->descriptor, entry->d_name, 0);

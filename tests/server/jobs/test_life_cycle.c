@@ -160,7 +160,8 @@ static void nothing_is_acknowledged_before_it_is_committed(void **state)
 static void training_goes_on_while_events_commit_until_the_writer_lags(void **state)
 {
     (void)state;
-    const char *job = rig_job(TINY_ENDLESS);
+    struct upload *tiny = rig_upload("x,y\n1,2.5\n2,4.5\n4,8.5\n", "");
+    const char *job = rig_submit(tiny->id, "'target':'y'," TINY_ENDLESS, tiny).id;
     json_t *events = keep_json(json_array());
     struct cursor *cursor =
         rig_cursor((struct cursor_request){.jobs = &job, .n_jobs = 1, .follow = true});
