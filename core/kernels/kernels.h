@@ -42,6 +42,7 @@ struct update {
     float *state; /* of the first weight; its further values follow every `state_stride` floats */
     size_t state_stride;
     bool decays;
+    bool contended; /* other cores hold copies of the weights */
 };
 
 /* Rows that will be needed soon. A tile fetches a few short ones, or a long one bit by bit. */
@@ -76,6 +77,7 @@ struct product {
     const float *gate; /* laid out as `out` */
     const struct update *update;
     bool bf16;      /* round both factors to bfloat16; one of the strides in `a` is 1 */
+    bool contended; /* other cores hold copies of what will be written */
     bool few_rows;  /* the whole batch has few, which `multiply_transposed` sums another way */
     float *scratch; /* product_scratch() floats, for bf16 and `multiply_transposed` */
     struct lookahead *lookahead; /* may be NULL; only used with `b_rows` */

@@ -4,8 +4,8 @@ ISAS := baseline portable16 $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/
 
 ISA_FLAGS_baseline := -DLANES=4
 ISA_FLAGS_portable16 := -DLANES=16 -Wno-psabi
-ISA_FLAGS_avx2 := -DLANES=8 -mavx2 -mfma
-ISA_FLAGS_avx512 := -DLANES=16 -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512bf16
+ISA_FLAGS_avx2 := -DLANES=8 -mprfchw -mavx2 -mfma
+ISA_FLAGS_avx512 := -DLANES=16 -mprfchw -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512bf16
 
 VECTOR_OBJECTS := $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
 

@@ -93,6 +93,7 @@ static void forward_hidden(const struct pass_share *share, size_t layer, size_t 
                               .accumulate = layer == 0 && network->shape.n_sparse,
                               .ending = is_plain_relu(share) ? END_RELU : END_STORE,
                               .bf16 = share->bf16,
+                              .contended = share->pass_contended,
                               .scratch = share->scratch};
     product.b.data += first_column * product.b.rows;
     product.b.width = round_up(columns, network->kernels->lanes);
@@ -222,6 +223,7 @@ void pass_backward(const struct pass_share *share)
                                   .ending = is_plain_relu(share) ? END_GATE : END_SCALE,
                                   .gate = in.values,
                                   .few_rows = share->few_rows,
+                                  .contended = share->pass_contended,
                                   .scratch = share->scratch};
         if (layer == network->shape.n_hidden) {
             product.a = share->pass->outputs + share->first;

@@ -36,6 +36,7 @@ struct pass_share {
 
     /* For training. */
     bool trains, bf16, few_rows;
+    bool pass_contended, weights_contended; /* other threads read what this one writes there */
     /* Unless `columns` is 0, threads split the first layer's matrix by columns, not the rows. */
     size_t first_column, columns;
     float *scratch;

@@ -10,6 +10,10 @@ static void multiply_piece(const struct pass_share *share, size_t rows, const st
 {
     const struct pass *pass = share->pass;
     const struct pass_rows *in = &pass->layers[piece->layer];
+    /* Threads that share a pass each keep their own pieces of a stored gradient. */
+    const bool contended = update
+                               ? share->weights_contended && !(piece->layer == 0 && share->columns)
+                               : share->weights_contended && !share->pass_contended;
     struct product product = {.rows = piece->rows,
                               .b = {.rows = rows, .width = piece->width},
                               .out = out,
@@ -17,6 +21,7 @@ static void multiply_piece(const struct pass_share *share, size_t rows, const st
                               .ending = update ? END_UPDATE : END_STORE,
                               .update = update,
                               .scratch = share->scratch,
+                              .contended = contended,
                               .lookahead = share->lookahead};
     if (piece->layer == share->network->shape.n_hidden) {
         product.a = pass->outputs + piece->first_row * pass->output_stride;
@@ -98,7 +103,8 @@ static struct update update_of(const struct update *all, const struct piece *pie
                            .weights = all->weights + piece->at,
                            .state = all->state + piece->at,
                            .state_stride = all->state_stride,
-                           .decays = piece->kind != PIECE_BIAS};
+                           .decays = piece->kind != PIECE_BIAS,
+                           .contended = all->contended};
 }
 
 void gradient_apply_at_once(const struct pass_share *share, size_t rows, struct pieces pieces,
@@ -108,6 +114,7 @@ void gradient_apply_at_once(const struct pass_share *share, size_t rows, struct 
         const struct piece *piece = pieces.first;
         if (piece->kind == PIECE_MATRIX) {
             struct update own = update_of(update, piece);
+            own.contended = false; /* the tiles claim the weights, with more time in hand */
             multiply_piece(share, rows, piece, NULL, false, &own);
             pieces.first++;
             continue;
@@ -158,7 +165,7 @@ static void apply_scattered(const struct kernels *kernels, const struct update *
         for (size_t s = 0; s < states; s++)
             state[s][i] = update->state[s * update->state_stride + place];
     }
-    kernels->update(&(struct update){update->step, weights, state[0], BLOCK_FLOATS, true}, 0,
+    kernels->update(&(struct update){update->step, weights, state[0], BLOCK_FLOATS, true, false}, 0,
                     slopes, padded);
     for (size_t i = 0; i < count; i++) {
         update->weights[places[i]] = weights[i];

@@ -7,7 +7,9 @@
 /* Costs are in multiply-adds. */
 enum {
     FEW_ROWS = 12,
-    SMALL_MODEL = 1 << 15, /* weights, of which a gradient for each group stays in cache */
+    SMALL_MODEL = 1 << 15, /* weights */
+    LARGE_MODEL = 1 << 17,
+    MAX_GROUPS_WEIGHTS = 1 << 24,
     MIN_GROUP_ROWS = 64,
     MIN_WIDE_GROUP_ROWS = 512, /* below it, sharing out the inputs is cheaper */
     MAX_GROUP_CHUNK_ROWS = 128,
@@ -27,17 +29,25 @@ static size_t entries_per_row(const struct samples *samples)
 }
 
 /* A group pays once its rows' values outweigh the gradient that it must hand over. */
-static size_t count_groups(const struct network *network, size_t row_values, size_t batch_rows)
+static size_t count_groups(const struct network *network, size_t row_values, size_t row_cost,
+                           size_t batch_rows)
 {
-    if (network->shape.n_hidden && network->count > SMALL_MODEL)
-        return 1;
     size_t least_rows = size_max(MIN_GROUP_ROWS, 2 * network->count / row_values);
     if (network->input_blocks > 1)
         least_rows = size_max(least_rows, MIN_WIDE_GROUP_ROWS);
     size_t groups = 1;
     while (groups < MAX_GROUPS && 2 * groups * least_rows <= batch_rows)
         groups *= 2;
-    return groups;
+    if (!network->shape.n_hidden)
+        return groups;
+    /* A large model has work for many threads, and two groups would leave most of them idle. */
+    if (network->count > LARGE_MODEL)
+        return groups >= 4 && groups * network->count <= MAX_GROUPS_WEIGHTS ? groups : 1;
+    /* A small one is quicker to hand over, in two long runs, than its rows are in many short ones.
+     */
+    bool splits = network->count <= SMALL_MODEL && batch_rows >= 2 * (size_t)PASS_ROW_UNIT &&
+                  3 * batch_rows * row_cost >= 2 * (size_t)THREAD_COST;
+    return size_max(groups, splits ? 2 : 1);
 }
 
 static size_t count_chunk_rows(const struct plan *plan, size_t row_values, size_t row_cost)
@@ -47,7 +57,8 @@ static size_t count_chunk_rows(const struct plan *plan, size_t row_values, size_
                                  : MAX_GROUP_CHUNK_ROWS;
     most = size_max(size_min(most, MAX_CHUNK_COST / row_cost), 2 * (size_t)PASS_ROW_UNIT);
     size_t chunks = round_up(divide_up(plan->batch_rows, most), plan->groups);
-    return size_min(round_up(divide_up(plan->batch_rows, chunks), PASS_ROW_UNIT), plan->batch_rows);
+    size_t rows = divide_up(plan->batch_rows, chunks);
+    return plan->shared ? size_min(round_up(rows, PASS_ROW_UNIT), plan->batch_rows) : rows;
 }
 
 static bool add_piece(struct plan *plan, struct piece piece, double gradient_cost)
@@ -139,7 +150,7 @@ bool plan_init(struct plan *plan, const struct network *network, const struct sa
         row_values += network->layers[l].outputs;
 
     *plan = (struct plan){.batch_rows = batch_rows,
-                          .groups = count_groups(network, row_values, batch_rows),
+                          .groups = count_groups(network, row_values, row_cost, batch_rows),
                           .single = shape->n_hidden == 0 && shape->n_outputs == 1,
                           .few_rows = batch_rows < FEW_ROWS};
     plan->shared = plan->groups == 1 && !plan->single;

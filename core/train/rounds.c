@@ -316,8 +316,8 @@ static void equip_member(struct member *m)
     m->pass = stepper->workers[plan->shared ? 0 : m->index].pass;
     if (hand->columns)
         m->pass.layers[0] = m->worker->pass.layers[0];
-    m->update =
-        (struct update){&m->step, network->weights, stepper->state, stepper->state_stride, true};
+    m->update = (struct update){&m->step, network->weights, stepper->state, stepper->state_stride,
+                                true,     m->count > 1};
     m->lookahead = aim_lookahead(stepper, hand);
     m->share = (struct pass_share){.network = network,
                                    .samples = stepper->samples,
@@ -326,6 +326,8 @@ static void equip_member(struct member *m)
                                    .columns = hand->columns,
                                    .lookahead = m->lookahead.floats ? &m->lookahead : NULL,
                                    .trains = true,
+                                   .pass_contended = plan->shared && m->count > 1,
+                                   .weights_contended = m->count > 1,
                                    .bf16 = stepper->bf16,
                                    .few_rows = plan->few_rows,
                                    .scratch = m->worker->scratch,

@@ -62,6 +62,7 @@ INLINE void start_strips(struct strip *strip, const struct product *p, size_t de
     strip->rows = p->rows;
     strip->bf16 = p->bf16;
     strip->b_ids = NULL;
+    strip->claim = NULL;
     strip->lookahead = p->lookahead;
     strip->a = p->a;
     strip->a_row = p->a_row;
@@ -110,6 +111,8 @@ static void update_panel(struct strip *strip, const struct product *p, size_t co
         strip->rows = left < UPDATE_ROWS + TILE_ROWS ? left : UPDATE_ROWS;
         strip->a = a + row * strip->a_row;
         strip->accumulate = false;
+        if (p->contended)
+            strip->claim = p->update->weights + column * p->rows + row * b.width;
         sum_over(strip, b, TRANSPOSED_DEPTH_BLOCK, END_STORE);
         KERNEL(update)
         (p->update, column * p->rows + row * b.width, gradient, strip->rows * b.width);
@@ -131,6 +134,7 @@ INLINE void multiply_panel(struct strip *strip, const struct product *p, size_t 
     strip->bias = p->bias ? p->bias + column : NULL;
     strip->gate = p->gate ? p->gate + column : NULL;
     strip->accumulate = p->accumulate;
+    strip->claim = p->contended ? strip->out + TILE_ROWS * strip->out_stride : NULL;
     size_t block = p->a_row == 1 ? TRANSPOSED_DEPTH_BLOCK : DEPTH_BLOCK;
     /* END_SCALE needs what `out` holds, so unfinished sums cannot be kept there. */
     sum_over(strip, b, p->ending == END_SCALE ? b.rows : block, p->ending);

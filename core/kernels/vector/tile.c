@@ -102,10 +102,19 @@ INLINE void tile_end(tile_sums sums, const struct strip *s, size_t at, struct ti
         vec_store(out + r * stride + v * LANES, sums[r][v]);
 }
 
+INLINE void claim_tile(const float *first, size_t stride, struct tile_shape shape)
+{
+    EACH_SUM (shape, r, v)
+        if (v * LANES % LINE_FLOATS == 0)
+            __builtin_prefetch(first + r * stride + v * LANES, 1);
+}
+
 /* Tiles of one shape, from `row` to before `end`. */
 INLINE void run_tiles(const struct strip *s, size_t row, size_t end, struct tile_shape shape)
 {
     for (; row < end; row += shape.rows) {
+        if (s->claim)
+            claim_tile(s->claim + row * s->out_stride, s->out_stride, shape);
         tile_sums sums;
         struct tile_place place = tile_place(s, row);
         if (shape.kind == CHOSEN_ROWS)

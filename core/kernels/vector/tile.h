@@ -13,6 +13,7 @@ struct strip {
     float *out;
     size_t out_stride;
     const float *bias, *gate;
+    const float *claim; /* laid out as `out`, and about to be written; may be NULL */
     enum ending ending;
     bool accumulate, bf16;
     struct lookahead *lookahead;

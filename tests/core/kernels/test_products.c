@@ -210,8 +210,8 @@ static void run_update(const struct kernels *kernels, struct product p, size_t d
     p.ending = END_STORE;
     kernels->multiply(&p);
     p.ending = END_UPDATE;
-    p.update =
-        &(struct update){&step, memcpy(out, before, (count + 1) * sizeof *out), gate, 0, true};
+    p.update = &(struct update){
+        &step, memcpy(out, before, (count + 1) * sizeof *out), gate, 0, true, turn % 2};
     kernels->multiply(&p);
     for (size_t i = 0; i <= count; i++)
         assert_true(out[i] == before[i] - (i < count ? 0.5F * packed[i] : 0));

@@ -32,6 +32,7 @@ static const struct example examples[] = {
     {{.n_dense = 37, .n_hidden = 3, .hidden = {70, 3, 50}, CLASSES(13)}, 41},
     {{.n_dense = 301, .n_hidden = 2, .hidden = {126, 20}, .n_outputs = 1}, 37},
     {{.n_sparse = 3000, .n_hidden = 1, .hidden = {20}, CLASSES(1)}, 270},
+    {{.n_dense = 20, .n_hidden = 2, .hidden = {190, 170}, CLASSES(3)}, 53},
 };
 
 struct trial {
