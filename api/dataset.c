@@ -30,9 +30,10 @@ static enum error_code refuse_option(const char *field, const char *prefix, bool
         nearest_offer(&nearest, "name");
     if (!*prefix)
         nearest_offer(&nearest, "from");
-    return error_set(err, ERR_UNKNOWN_FIELD, field,
-                     "unknown option \"%.64s\"; did you mean \"%s%s\"?", field, prefix,
-                     nearest.best);
+    char best[sizeof err->field];
+    text_format(best, sizeof best, "%s%s", prefix, nearest.best);
+    return error_set(err, ERR_UNKNOWN_FIELD, field, "unknown option \"%.64s\"; %s", field,
+                     suggest(best, nearest_is_close(&nearest)).text);
 }
 
 enum error_code dataset_options_read(const struct form *form, const char *prefix,

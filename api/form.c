@@ -69,8 +69,8 @@ static enum error_code check_name(const char *name, const char *const *known, st
     if (!nearest.best)
         return error_set(err, ERR_UNKNOWN_FIELD, name,
                          "unknown option \"%.64s\"; this route takes none", name);
-    return error_set(err, ERR_UNKNOWN_FIELD, name, "unknown option \"%.64s\"; did you mean \"%s\"?",
-                     name, nearest.best);
+    return error_set(err, ERR_UNKNOWN_FIELD, name, "unknown option \"%.64s\"; %s", name,
+                     nearest_suggest(&nearest).text);
 }
 
 enum error_code form_check_names(const struct form *form, const char *const *known,

@@ -229,9 +229,9 @@ const struct job_field *job_fields_find(const struct job_fields *fields, const c
 }
 
 /* A name may be mistyped, lack its group, or come from another tool. */
-static const char *nearest_path(const struct job_fields *fields, const char *path,
-                                struct field_group *groups)
+static struct suggestion suggest_path(const struct job_fields *fields, const char *path)
 {
+    struct field_group groups[MAX_JOB_FIELDS];
     const char *dot = strrchr(path, '.');
     struct nearest whole = {.typed = path};
     struct nearest leaf = {.typed = dot ? dot + 1 : path};
@@ -254,15 +254,15 @@ static const char *nearest_path(const struct job_fields *fields, const char *pat
         if (leaf.best == foreign_names[i].typed)
             by_leaf = foreign_names[i].path;
     }
-    return leaf.distance < whole.distance ? by_leaf : whole.best;
+    if (leaf.distance < whole.distance && nearest_is_close(&leaf))
+        return suggest(by_leaf, true);
+    /* A group's name is right in both, and must not make two fields of it look alike. */
+    return suggest(whole.best, nearest_is_close(&whole) && (!dot || nearest_is_close(&leaf)));
 }
 
 enum error_code job_fields_refuse(const struct job_fields *fields, const char *path,
                                   struct error *err)
 {
-    struct field_group groups[MAX_JOB_FIELDS];
-    const char *nearest = nearest_path(fields, path, groups);
-
     /* Which params there are depends on the optimizer or the schedule, so list the group. */
     size_t group = strcspn(path, ".");
     struct bytes siblings = {0};
@@ -275,8 +275,9 @@ enum error_code job_fields_refuse(const struct job_fields *fields, const char *p
             bytes_printf(&siblings, " This job's %.*s takes ", (int)group, path);
         bytes_printf(&siblings, "%s", field_leaf(&fields->items[i]));
     }
-    error_set(err, ERR_UNKNOWN_FIELD, path, "unknown field \"%.64s\"; did you mean \"%s\"?%s", path,
-              nearest, siblings.size && !siblings.failed ? siblings.data : "");
+    error_set(err, ERR_UNKNOWN_FIELD, path, "unknown field \"%.64s\"; %s%s", path,
+              suggest_path(fields, path).text,
+              siblings.size && !siblings.failed ? siblings.data : "");
     bytes_free(&siblings);
     return ERR_UNKNOWN_FIELD;
 }

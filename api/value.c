@@ -37,23 +37,16 @@ enum error_code value_check_whole(const struct range *range, double number, cons
 enum error_code value_find_choice(const char *const *choices, const char *text, const char *field,
                                   size_t *index, struct error *err)
 {
-    struct nearest nearest = {.typed = text};
-    struct bytes listed = {0};
     for (size_t i = 0; choices[i]; i++) {
         if (strcmp(choices[i], text) == 0) {
             *index = i;
             return ERR_NONE;
         }
     }
-    for (size_t i = 0; choices[i]; i++) {
-        nearest_offer(&nearest, choices[i]);
-        bytes_printf(&listed, "%s%s", i ? ", " : "", choices[i]);
-    }
-    error_set(err, ERR_UNKNOWN_NAME, field,
-              "%s: unknown name \"%.64s\"; did you mean \"%s\"? The choices are %s", field, text,
-              nearest.best, listed.failed ? "in the manual" : listed.data);
-    bytes_free(&listed);
-    return ERR_UNKNOWN_NAME;
+    struct choices offered = {.nearest.typed = text};
+    for (size_t i = 0; choices[i]; i++)
+        choices_offer(&offered, choices[i]);
+    return choices_refuse(&offered, field, err);
 }
 
 enum error_code value_refuse_empty(const char *field, struct error *err)

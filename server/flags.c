@@ -211,9 +211,8 @@ static enum error_code take_argument(struct flags *flags, char *const **argument
             return error_set(err, ERR_MISSING_FIELD, name, "%s needs %s", name, table[i].expected);
         return apply(flags, &table[i], name, *(*arguments)++, err);
     }
-    return error_set(err, ERR_UNKNOWN_FIELD, name,
-                     "unknown argument \"%s\"; did you mean \"%s\"? --help lists them", name,
-                     nearest.best);
+    return error_set(err, ERR_UNKNOWN_FIELD, name, "unknown argument \"%s\"; %s --help lists them",
+                     name, nearest_suggest(&nearest).text);
 }
 
 static enum error_code apply_variable(struct flags *flags, const struct flag *flag,

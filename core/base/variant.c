@@ -7,20 +7,16 @@
 enum error_code variant_find(variant_table *table, const char *name, const char *field,
                              size_t *index, struct error *err)
 {
-    struct nearest nearest = {.typed = name};
-    char names[256] = "";
+    struct choices choices = {.nearest.typed = name};
     for (size_t i = 0; table(i); i++) {
         if (strcmp(table(i)->name, name) == 0) {
             *index = i;
             return ERR_NONE;
         }
-        nearest_offer(&nearest, table(i)->name);
-        size_t used = strlen(names);
-        text_format(names + used, sizeof names - used, "%s%s", i ? ", " : "", table(i)->name);
     }
-    return error_set(err, ERR_UNKNOWN_NAME, field,
-                     "%s: unknown name \"%.64s\"; did you mean \"%s\"? The choices are %s", field,
-                     name, nearest.best, names);
+    for (size_t i = 0; table(i); i++)
+        choices_offer(&choices, table(i)->name);
+    return choices_refuse(&choices, field, err);
 }
 
 struct settings settings_default(variant_table *table, size_t index)

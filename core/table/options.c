@@ -65,22 +65,16 @@ struct setting {
 static enum error_code choose(const struct choice *choices, const struct setting *setting,
                               int *value)
 {
-    struct nearest nearest = {.typed = setting->value};
-    char names[128] = "";
+    struct choices offered = {.nearest.typed = setting->value};
     for (const struct choice *choice = choices; choice->name; choice++) {
         if (strcasecmp(choice->name, setting->value) == 0) {
             *value = choice->value;
             return ERR_NONE;
         }
-        if (name_of(choices, choice->value) != choice->name)
-            continue;
-        nearest_offer(&nearest, choice->name);
-        size_t used = strlen(names);
-        text_format(names + used, sizeof names - used, "%s%s", used ? ", " : "", choice->name);
+        if (name_of(choices, choice->value) == choice->name)
+            choices_offer(&offered, choice->name);
     }
-    return error_set(setting->err, ERR_UNKNOWN_NAME, setting->field,
-                     "%s: unknown value \"%.64s\"; did you mean \"%s\"? The choices are %s",
-                     setting->field, setting->value, nearest.best, names);
+    return choices_refuse(&offered, setting->field, setting->err);
 }
 
 #define CHOICE_SETTER(option, choices)                                 \
@@ -205,8 +199,8 @@ enum error_code read_options_set(struct read_options *options, const char *key, 
                              field);
         return rows[i].set(options, &setting);
     }
-    return error_set(err, ERR_UNKNOWN_FIELD, field,
-                     "unknown option \"%.64s\"; did you mean \"%s\"?", key, nearest.best);
+    return error_set(err, ERR_UNKNOWN_FIELD, field, "unknown option \"%.64s\"; %s", key,
+                     nearest_suggest(&nearest).text);
 }
 
 static void print_escaped(struct bytes *out, const char *text)

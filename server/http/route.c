@@ -52,8 +52,8 @@ static enum error_code refuse(const struct route *routes, const char *method, co
         return error_set(err, ERR_METHOD_NOT_ALLOWED, NULL, "%.128s takes %s, not %.16s", path,
                          match->allowed, method);
     return error_set(err, ERR_NOT_FOUND, NULL,
-                     "there is no route %.128s; did you mean %s? /openapi.json lists them all",
-                     path, nearest.best);
+                     "there is no route %.128s; %s /openapi.json lists them all", path,
+                     nearest_suggest(&nearest).text);
 }
 
 enum error_code route_find(const struct route *routes, const char *method, const char *path,

@@ -54,9 +54,9 @@ static void a_mistyped_path_gets_the_nearest(void **state)
 {
     (void)state;
     assert_int_equal(find("POST", "/v1/trian"), ERR_NOT_FOUND);
-    assert_non_null(strstr(err.message, "mean /v1/train?"));
+    assert_non_null(strstr(err.message, "mean \"/v1/train\"?"));
     assert_int_equal(find("POST", "/v1/jobs/0123456789abcdef/predictions"), ERR_NOT_FOUND);
-    assert_non_null(strstr(err.message, "mean /v1/jobs/{id}/predict?"));
+    assert_non_null(strstr(err.message, "mean \"/v1/jobs/{id}/predict\"?"));
 }
 
 static void few_routes_are_open_without_the_token(void **state)
