@@ -234,22 +234,26 @@ enum error_code prediction_next(struct prediction *prediction, struct team *team
     return out->failed ? error_no_memory(err) : ERR_NONE;
 }
 
-enum error_code evaluation_write(const struct model *model, const struct table *table,
-                                 const struct prediction_options *options, struct team *team,
-                                 struct bytes *out, struct error *err)
+enum error_code evaluation_start(const struct model *model, const struct table *table,
+                                 const struct prediction_options *options,
+                                 struct evaluator *evaluator, struct error *err)
 {
     struct evaluation evaluation = {options->threshold, options->strict};
-    struct notices notices = {0};
-    struct report report = {0};
-    enum error_code code = model_evaluate(model, table, evaluation, team, &report, &notices, err);
-    if (!code) {
-        json_t *json = json_with(report_json(&report), "notices", notices_json(&notices));
-        json_write(out, json);
-        write_text(out, "\n");
-        json_decref(json);
-        code = out->failed ? error_no_memory(err) : ERR_NONE;
-    }
-    report_free(&report);
-    notices_free(&notices);
-    return code;
+    return evaluator_create(evaluator, model, table, evaluation, err);
+}
+
+enum error_code evaluation_next(struct evaluator *evaluator, struct team *team, struct bytes *out,
+                                struct error *err)
+{
+    static const double slice_seconds = 0.05;
+    if (evaluator_advance(evaluator, clock_seconds() + slice_seconds, team, err))
+        return err->code;
+    if (!evaluator->done)
+        return ERR_NONE;
+    json_t *json =
+        json_with(report_json(&evaluator->report), "notices", notices_json(&evaluator->notices));
+    json_write(out, json);
+    write_text(out, "\n");
+    json_decref(json);
+    return out->failed ? error_no_memory(err) : ERR_NONE;
 }

@@ -31,9 +31,13 @@ size_t prediction_notice_count(const struct prediction *prediction);
 enum error_code prediction_next(struct prediction *prediction, struct team *team, struct bytes *out,
                                 bool *done, struct error *err);
 
-/* Appends {"rows", "loss", "metrics", "notices"}. `table` was read with evaluation_hints. */
-enum error_code evaluation_write(const struct model *model, const struct table *table,
-                                 const struct prediction_options *options, struct team *team,
-                                 struct bytes *out, struct error *err);
+/* As evaluator_create. `table` was read with evaluation_hints. */
+enum error_code evaluation_start(const struct model *model, const struct table *table,
+                                 const struct prediction_options *options,
+                                 struct evaluator *evaluator, struct error *err);
+/* One slice. The last appends {"rows", "loss", "metrics", "notices"}, and sets `done` in
+ * `evaluator`. */
+enum error_code evaluation_next(struct evaluator *evaluator, struct team *team, struct bytes *out,
+                                struct error *err);
 
 #endif

@@ -1,6 +1,5 @@
 #include "core/model/predictor.h"
 
-#include "core/features/census.h"
 #include "core/features/encode.h"
 
 #include <math.h>
@@ -67,56 +66,4 @@ void predictor_free(struct predictor *predictor)
     inference_free(predictor->inference);
     samples_free(&predictor->samples);
     *predictor = (struct predictor){0};
-}
-
-static enum error_code score_rows(const struct model *model, const struct binding *binding,
-                                  struct scorer *scorer, struct team *team, struct error *err)
-{
-    const size_t rows = table_rows(binding->table);
-    struct predictor predictor;
-    enum error_code code = predictor_create(&predictor, model, binding, err);
-    for (size_t first = 0; !code && first < rows; first += predictor.max_rows) {
-        struct row_block block = {first, size_min(predictor.max_rows, rows - first)};
-        code = predictor_run(&predictor, block, team, err);
-        if (!code && predictor.samples.rows)
-            scorer_add(scorer, &predictor.samples, 0, predictor.samples.rows, &predictor.outputs);
-    }
-    predictor_free(&predictor);
-    return code;
-}
-
-static enum error_code evaluate_bound(const struct model *model, const struct binding *binding,
-                                      struct evaluation evaluation, struct team *team,
-                                      struct report *report, struct notices *notices,
-                                      struct error *err)
-{
-    struct census census;
-    struct scorer *scorer;
-    if (binding_review(binding, evaluation.strict, notices, err) ||
-        census_take(&census, binding, NULL, err))
-        return err->code;
-    notice_dropped(binding, census.kept, notices);
-    if (notices->failed)
-        return error_no_memory(err);
-    if (scorer_create(binding->encoding, census.kept, &scorer, err))
-        return err->code;
-    scorer_set_threshold(scorer, evaluation.threshold);
-    enum error_code code = score_rows(model, binding, scorer, team, err);
-    if (!code)
-        code = scorer_report(scorer, report, err);
-    scorer_free(scorer);
-    return code;
-}
-
-enum error_code model_evaluate(const struct model *model, const struct table *table,
-                               struct evaluation evaluation, struct team *team,
-                               struct report *report, struct notices *notices, struct error *err)
-{
-    struct binding binding;
-    enum error_code code =
-        binding_create(&binding, model_encoding(model), table, BIND_WITH_TARGET, NULL, err);
-    if (!code)
-        code = evaluate_bound(model, &binding, evaluation, team, report, notices, err);
-    binding_free(&binding);
-    return code;
 }

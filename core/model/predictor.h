@@ -4,7 +4,6 @@
 #define DESCENT_MODEL_PREDICTOR_H
 
 #include "core/features/binding.h"
-#include "core/model/metrics.h"
 #include "core/model/model.h"
 
 /* It borrows the model and the binding. Threads that share those each need a predictor. */
@@ -28,15 +27,5 @@ enum error_code predictor_create(struct predictor *predictor, const struct model
 enum error_code predictor_run(struct predictor *predictor, struct row_block block,
                               struct team *team, struct error *err);
 void predictor_free(struct predictor *predictor);
-
-struct evaluation {
-    double threshold; /* of two classes */
-    bool strict;      /* as in binding_review */
-};
-
-/* Scores the model on a table that has the target, and adds notices of what it passes over. */
-enum error_code model_evaluate(const struct model *model, const struct table *table,
-                               struct evaluation evaluation, struct team *team,
-                               struct report *report, struct notices *notices, struct error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "core/table/storage.h"
 
+#include "core/base/codec.h"
+#include "core/base/file.h"
 #include "core/base/memory.h"
 
 #include <errno.h>
@@ -13,114 +15,70 @@ enum { ALIGNMENT = 8, FLUSH_BYTES = 4 << 20, FIRST_MEMORY_BYTES = 512 };
 
 static const struct file_format table_file = {"descentd table", 1};
 
-/* One list of fields serves both writing and reading: `in` is NULL when writing. */
-struct description {
-    struct bytes out;
-    struct bytes_reader *in;
-};
-
-#define FIELD(description, field) transfer(description, &(field), sizeof(field))
-
-static void transfer(struct description *description, void *field, size_t size)
-{
-    if (!description->in)
-        bytes_put(&description->out, field, size);
-    else if (size)
-        bytes_get(description->in, field, size);
-}
-
-/* When reading, allocates an array of `count` items. False if they cannot all be there. */
-static bool make_room(struct description *description, void *array_address, size_t count,
-                      size_t size)
-{
-    struct bytes_reader *in = description->in;
-    if (!in)
-        return true;
-    in->failed |= count > in->left;
-    void *array = in->failed ? NULL : calloc(count + 1, size);
-    memcpy(array_address, &array, sizeof array);
-    description->out.failed |= !array && !in->failed;
-    return array != NULL;
-}
-
-static void describe_column(struct description *description, struct stored_column *stored)
+static void describe_column(struct codec *codec, struct stored_column *stored)
 {
     struct column *column = &stored->column;
-    FIELD(description, column->type);
-    FIELD(description, column->form);
-    FIELD(description, column->style);
-    FIELD(description, column->missing);
-    FIELD(description, column->unreadable);
-    FIELD(description, column->unreadable_line);
-    FIELD(description, column->min);
-    FIELD(description, column->max);
-    FIELD(description, column->mean);
-    FIELD(description, column->n_levels);
-    FIELD(description, column->distinct);
-    FIELD(description, column->whole);
-    FIELD(description, column->unsettled);
-    FIELD(description, column->unnamed);
-    FIELD(description, stored->place);
-    FIELD(description, stored->level_of);
-    FIELD(description, stored->name_at);
-    FIELD(description, stored->names);
+    CODE(codec, column->type);
+    CODE(codec, column->form);
+    CODE(codec, column->style);
+    CODE(codec, column->missing);
+    CODE(codec, column->unreadable);
+    CODE(codec, column->unreadable_line);
+    CODE(codec, column->min);
+    CODE(codec, column->max);
+    CODE(codec, column->mean);
+    CODE(codec, column->n_levels);
+    CODE(codec, column->distinct);
+    CODE(codec, column->whole);
+    CODE(codec, column->unsettled);
+    CODE(codec, column->unnamed);
+    CODE(codec, stored->place);
+    CODE(codec, stored->level_of);
+    CODE(codec, stored->name_at);
+    CODE(codec, stored->names);
 }
 
-static void describe(struct description *description, struct table *table)
+static void describe(struct codec *codec, struct table *table)
 {
-    FIELD(description, table->rows);
-    FIELD(description, table->n_columns);
-    FIELD(description, table->n_blocks);
-    FIELD(description, table->row_bytes);
-    FIELD(description, table->n_kept);
-    FIELD(description, table->n_keep);
-    FIELD(description, table->sparse);
-    FIELD(description, table->hinted);
-    FIELD(description, table->sparse_width);
-    FIELD(description, table->sparse_entries);
-    FIELD(description, table->read_as.format);
-    FIELD(description, table->read_as.delimiter);
-    FIELD(description, table->read_as.decimal);
-    FIELD(description, table->read_as.header);
-    FIELD(description, table->read_as.skip);
-    FIELD(description, table->compression);
-    FIELD(description, table->encoding);
-    FIELD(description, table->notices.count);
+    CODE(codec, table->rows);
+    CODE(codec, table->n_columns);
+    CODE(codec, table->n_blocks);
+    CODE(codec, table->row_bytes);
+    CODE(codec, table->n_kept);
+    CODE(codec, table->n_keep);
+    CODE(codec, table->sparse);
+    CODE(codec, table->hinted);
+    CODE(codec, table->sparse_width);
+    CODE(codec, table->sparse_entries);
+    CODE(codec, table->read_as.format);
+    CODE(codec, table->read_as.delimiter);
+    CODE(codec, table->read_as.decimal);
+    CODE(codec, table->read_as.header);
+    CODE(codec, table->read_as.skip);
+    CODE(codec, table->compression);
+    CODE(codec, table->encoding);
+    CODE(codec, table->notices.count);
     struct notices *notices = &table->notices;
-    if (!make_room(description, &table->columns, table->n_columns, sizeof *table->columns) ||
-        !make_room(description, &table->blocks, table->n_blocks, sizeof *table->blocks) ||
-        !make_room(description, &table->kept_places, table->n_keep, sizeof *table->kept_places) ||
-        !make_room(description, &notices->items, notices->count, sizeof *notices->items))
+    if (!code_room(codec, &table->columns, table->n_columns, sizeof *table->columns) ||
+        !code_room(codec, &table->blocks, table->n_blocks, sizeof *table->blocks) ||
+        !code_room(codec, &table->kept_places, table->n_keep, sizeof *table->kept_places) ||
+        !code_room(codec, &notices->items, notices->count, sizeof *notices->items))
         return;
-    transfer(description, table->blocks, table->n_blocks * sizeof *table->blocks);
-    transfer(description, table->kept_places, table->n_keep * sizeof *table->kept_places);
-    transfer(description, notices->items, notices->count * sizeof *notices->items);
+    code_bytes(codec, table->blocks, table->n_blocks * sizeof *table->blocks);
+    code_bytes(codec, table->kept_places, table->n_keep * sizeof *table->kept_places);
+    code_bytes(codec, notices->items, notices->count * sizeof *notices->items);
     for (size_t i = 0; i < table->n_columns; i++) {
-        describe_column(description, &table->columns[i]);
-        if (description->in)
-            dictionary_add(&table->names, span_of(bytes_get_string(description->in)), 1);
+        describe_column(codec, &table->columns[i]);
+        if (!codec->out)
+            dictionary_add(&table->names, span_of(bytes_get_string(&codec->in)), 1);
         else
-            bytes_put_string(&description->out, dictionary_text(&table->names, i).text);
+            bytes_put_string(codec->out, dictionary_text(&table->names, i).text);
     }
 }
 
 static uint64_t checksum(const void *data, size_t size)
 {
     return dictionary_hash((struct span){data, size});
-}
-
-enum error_code storage_write(int file, const void *data, size_t size, struct error *err)
-{
-    for (const char *at = data; size;) {
-        ssize_t written = write(file, at, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return error_system(err, errno, "writing the table");
-        at += written;
-        size -= (size_t)written;
-    }
-    return ERR_NONE;
 }
 
 static enum error_code sink_write(struct sink *sink, const void *data, size_t size,
@@ -139,7 +97,7 @@ static enum error_code sink_write(struct sink *sink, const void *data, size_t si
             return error_system(err, errno, "creating the table");
         sink->open = true;
     }
-    if (storage_write(sink->file, data, size, err))
+    if (file_write(sink->file, data, size, "writing the table", err))
         return err->code;
     /* The disk works while we parse, which leaves little for the final sync. Only a head start. */
     if (sink->durable && sink->size - sink->flushed >= 2 * FLUSH_BYTES) {
@@ -179,15 +137,14 @@ enum error_code sink_finish(struct sink *sink, struct table *table, struct error
         sink->memory = (struct bytes){0};
         return ERR_NONE;
     }
-    struct description description = {0};
-    struct bytes *out = &description.out;
-    bytes_begin_file(out, &table_file);
-    describe(&description, table);
-    enum error_code code = bytes_end_file(out, err);
-    uint64_t size = out->size;
+    struct bytes out = {0};
+    bytes_begin_file(&out, &table_file);
+    describe(&(struct codec){.out = &out}, table);
+    enum error_code code = bytes_end_file(&out, err);
+    uint64_t size = out.size;
     if (!code)
-        code = sink_write(sink, out->data, out->size, err);
-    bytes_free(out);
+        code = sink_write(sink, out.data, out.size, err);
+    bytes_free(&out);
     if (code || sink_write(sink, &size, sizeof size, err))
         return err->code;
     if (sink->durable && fdatasync(sink->file) != 0)
@@ -228,14 +185,13 @@ static enum error_code load(struct table *table, struct error *err)
     memcpy(&size, table->data + before, sizeof size);
     if (size > before)
         return damaged(err);
-    struct bytes_reader in;
-    if (bytes_open_file(&in, &table_file, table->data + before - size, size, err))
+    struct codec codec = {0};
+    if (bytes_open_file(&codec.in, &table_file, table->data + before - size, size, err))
         return err->code;
-    struct description description = {.in = &in};
-    describe(&description, table);
-    if (description.out.failed || table->names.text.failed)
+    describe(&codec, table);
+    if (codec.no_memory || table->names.text.failed)
         return error_no_memory(err);
-    bool intact = !in.failed && table->names.count == table->n_columns;
+    bool intact = !codec.in.failed && table->names.count == table->n_columns;
     for (size_t i = 0; intact && i < table->n_blocks; i++)
         intact = is_intact(table, &table->blocks[i].extent);
     for (size_t i = 0; intact && i < table->n_columns; i++) {

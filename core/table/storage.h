@@ -79,6 +79,4 @@ enum error_code sink_finish(struct sink *sink, struct table *table, struct error
 /* Drops whatever was not given to a table. The sink may be used again. */
 void sink_discard(struct sink *sink);
 
-enum error_code storage_write(int file, const void *data, size_t size, struct error *err);
-
 #endif

@@ -1,5 +1,6 @@
 #include "core/table/stream.h"
 
+#include "core/base/file.h"
 #include "core/base/memory.h"
 #include "core/table/chunk.h"
 #include "core/table/storage.h"
@@ -60,7 +61,8 @@ static enum error_code gather(struct stream *stream, struct error *err)
     const struct column_major *array = &stream->array;
     stream->pending.size = 0;
     if (read_source(stream, &stream->pending, READ_BYTES, err) ||
-        storage_write(stream->scratch, stream->pending.data, stream->pending.size, err))
+        file_write(stream->scratch, stream->pending.data, stream->pending.size, "writing the table",
+                   err))
         return err->code;
     if (!stream->source.ended)
         return ERR_NONE;

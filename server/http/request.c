@@ -98,6 +98,11 @@ bool request_is_over(const struct request *request)
     return exchange->replied || exchange->dropped;
 }
 
+bool request_is_hurried(const struct request *request)
+{
+    return ((const struct exchange *)request)->server->stopping;
+}
+
 const char *request_header(const struct request *request, const char *name)
 {
     struct MHD_Connection *connection = ((const struct exchange *)request)->connection;

@@ -42,6 +42,8 @@ struct request *request_hold(struct request *request);
 void request_release(struct request *request);
 /* Whether it is too late for a reply: one was given, or the client has left. */
 bool request_is_over(const struct request *request);
+/* Whether the daemon is stopping, and waits only for the step under way. */
+bool request_is_hurried(const struct request *request);
 
 /* A step of a route. An error becomes the reply. */
 typedef enum error_code request_step(struct request *request, struct error *err);

@@ -43,17 +43,8 @@ static void write_block(uv_work_t *work)
 {
     struct spool *spool = work->data;
     const struct bytes *block = &spool->writing;
-    if (!spool->opened && open_file(spool))
-        return;
-    for (size_t at = 0; at < block->size;) {
-        ssize_t count = write(spool->file, block->data + at, block->size - at);
-        if (count < 0 && errno != EINTR) {
-            error_system(&spool->error, errno, doing);
-            return;
-        }
-        at += count > 0 ? (size_t)count : 0;
-    }
-    if (!spool->hash)
+    if ((!spool->opened && open_file(spool)) ||
+        file_write(spool->file, block->data, block->size, doing, &spool->error) || !spool->hash)
         return;
     start_writeback(spool);
     if (block->size && gnutls_hash(spool->hash, block->data, block->size))

@@ -6,31 +6,6 @@
 enum { STATE_VERSION = 1 };
 _Static_assert(METRIC_COUNT == 8 && sizeof(size_t) == 8, "these need a new STATE_VERSION");
 
-/* Either writes or reads, so that the layout is spelled out once. */
-struct codec {
-    struct bytes *out;
-    struct bytes_reader in;
-};
-
-static void code_bytes(struct codec *codec, void *data, size_t size)
-{
-    if (codec->out)
-        bytes_put(codec->out, data, size);
-    else
-        bytes_get(&codec->in, data, size);
-}
-
-static void code_text(struct codec *codec, char *text, size_t size)
-{
-    if (codec->out)
-        bytes_put_string(codec->out, text);
-    else
-        text_format(text, size, "%s", bytes_get_string(&codec->in));
-}
-
-#define CODE(codec, field) code_bytes(codec, &(field), sizeof(field))
-#define CODE_TEXT(codec, field) code_text(codec, field, sizeof(field))
-
 static void code_flag(struct codec *codec, bool *flag)
 {
     uint8_t byte = *flag;
@@ -43,12 +18,7 @@ static void code_flag(struct codec *codec, bool *flag)
 static size_t code_length(struct codec *codec, void *array_address, size_t count, size_t size)
 {
     CODE(codec, count);
-    if (codec->out || count == 0)
-        return count;
-    void *array = count <= codec->in.left ? calloc(count, size) : NULL;
-    memcpy(array_address, &array, sizeof array);
-    codec->in.failed |= !array;
-    return array ? count : 0;
+    return code_room(codec, array_address, count, size) ? count : 0;
 }
 
 static void code_file(struct codec *codec, struct job_file *file)
@@ -175,7 +145,7 @@ void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
     enum error_code code = read_request(row_blob(row, 3), &record->request, &err);
     struct codec codec = {.in = row_blob(row, 4)};
     code_state(&codec, record);
-    if (code == ERR_NO_MEMORY)
+    if (code == ERR_NO_MEMORY || codec.no_memory)
         db_no_memory(db);
     else if (code || codec.in.failed || record->status == JOB_STATUS_COUNT)
         db_refuse(db, ERR_DAMAGED, NULL, "the record of job %s is damaged", record->id);

@@ -117,11 +117,6 @@ const uint8_t *service_secret(const struct service *service)
     return service->secret;
 }
 
-const char *service_spool_directory(const struct service *service)
-{
-    return service->directory->spool.path;
-}
-
 struct crew *service_crew(const struct service *service)
 {
     return service->crew;

@@ -53,8 +53,6 @@ enum { SECRET_SIZE = 32 };
 
 /* Random bytes that last as long as the data directory, for signing tickets. */
 const uint8_t *service_secret(const struct service *service);
-/* A directory for temporary files, beside the stored ones. It is emptied at each start. */
-const char *service_spool_directory(const struct service *service);
 /* The helpers that training uses, for other work to borrow. */
 struct crew *service_crew(const struct service *service);
 

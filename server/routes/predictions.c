@@ -24,6 +24,7 @@ struct inquiry {
     const struct table *table; /* NULL after a body outgrew `memory_limit` */
 
     struct prediction *prediction;
+    struct evaluator evaluator;
     struct bytes block;
     bool working, done, broken;
 };
@@ -32,6 +33,7 @@ static void release(void *state)
 {
     struct inquiry *inquiry = state;
     prediction_free(inquiry->prediction);
+    evaluator_free(&inquiry->evaluator);
     table_release(inquiry->small_table);
     if (inquiry->has_options)
         prediction_options_free(&inquiry->options);
@@ -47,8 +49,7 @@ static enum error_code write_block(struct request *request, struct error *err)
                             : crew_borrow(service_crew(request->service), request->setup->threads);
     enum error_code code =
         inquiry->evaluates
-            ? evaluation_write(inquiry->model, inquiry->table, &inquiry->options, team,
-                               &inquiry->block, err)
+            ? evaluation_next(&inquiry->evaluator, team, &inquiry->block, err)
             : prediction_next(inquiry->prediction, team, &inquiry->block, &inquiry->done, err);
     crew_return(team);
     return code;
@@ -102,8 +103,10 @@ static enum error_code write_first_block(struct request *request, struct error *
             return code == ERR_TOO_LARGE ? ERR_NONE : code;
         inquiry->table = inquiry->small_table;
     }
-    if (!inquiry->evaluates && prediction_create(request->id, inquiry->model, inquiry->table,
-                                                 &inquiry->options, &inquiry->prediction, err))
+    if (inquiry->evaluates ? evaluation_start(inquiry->model, inquiry->table, &inquiry->options,
+                                              &inquiry->evaluator, err)
+                           : prediction_create(request->id, inquiry->model, inquiry->table,
+                                               &inquiry->options, &inquiry->prediction, err))
         return err->code;
     return write_block(request, err);
 }
@@ -134,12 +137,23 @@ static enum error_code read_through_spool(struct request *request, struct error 
     return ERR_NONE;
 }
 
+static enum error_code go_on_evaluating(struct request *request, struct error *err)
+{
+    if (request_is_hurried(request))
+        return error_set(err, ERR_UNAVAILABLE, NULL,
+                         "descentd is stopping; ask again when it is started again");
+    request_offload(request, write_block, respond);
+    return ERR_NONE;
+}
+
 static enum error_code respond(struct request *request, struct error *err)
 {
     static const struct stream_source source = {.fill = fill};
     struct inquiry *inquiry = request->state;
     if (!inquiry->table)
         return read_through_spool(request, err);
+    if (inquiry->evaluates && !inquiry->evaluator.done)
+        return go_on_evaluating(request, err);
     const char *type =
         inquiry->evaluates ? JSON_CONTENT_TYPE : prediction_content_type(inquiry->prediction);
     if (!inquiry->evaluates && inquiry->options.format == PREDICTION_CSV) {

@@ -161,17 +161,6 @@ void file_path(const struct folder *folder, const struct file_name *name, char p
     snprintf(path, PATH_MAX, "%s/%s", folder->path, name->text);
 }
 
-static bool write_all(int file, const struct bytes *content)
-{
-    for (size_t at = 0; at < content->size;) {
-        ssize_t written = write(file, content->data + at, content->size - at);
-        if (written < 0 && errno != EINTR)
-            return false;
-        at += written > 0 ? (size_t)written : 0;
-    }
-    return true;
-}
-
 enum error_code file_create(const struct folder *folder, const struct file_name *name,
                             const struct bytes *content, struct error *err)
 {
@@ -179,11 +168,11 @@ enum error_code file_create(const struct folder *folder, const struct file_name 
                       PRIVATE_FILE);
     if (file < 0)
         return error_system(err, errno, "creating a file");
-    enum error_code code = ERR_NONE;
-    if (!write_all(file, content) || fdatasync(file) != 0) {
-        code = error_system(err, errno, "writing a file");
+    enum error_code code = file_write(file, content->data, content->size, "writing a file", err);
+    if (!code && fdatasync(file) != 0)
+        code = error_system(err, errno, "syncing a file");
+    if (code)
         file_remove(folder, name);
-    }
     close(file);
     return code;
 }

@@ -31,6 +31,16 @@ static void stream(const struct model *model, const struct table *table,
     prediction_free(prediction);
 }
 
+static void evaluate(const struct model *model, const struct table *table,
+                     const struct prediction_options *options, struct call *call)
+{
+    struct evaluator evaluator;
+    enum error_code code = evaluation_start(model, table, options, &evaluator, &call->err);
+    while (!code && !evaluator.done)
+        code = evaluation_next(&evaluator, NULL, &call->answer, &call->err);
+    evaluator_free(&evaluator);
+}
+
 static void make(const struct fit *fit, struct call *call)
 {
     struct form query = {0};
@@ -50,7 +60,7 @@ static void make(const struct fit *fit, struct call *call)
     struct table *table = NULL;
     code = table_read_memory(&request, call->body, strlen(call->body), NULL, &table, &call->err);
     if (!code && call->evaluate)
-        (void)evaluation_write(fit->model, table, &options, NULL, &call->answer, &call->err);
+        evaluate(fit->model, table, &options, call);
     else if (!code)
         stream(fit->model, table, &options, call);
     bytes_put(&call->answer, "", 1);

@@ -21,13 +21,16 @@ static struct fit trained(size_t index)
 
 static struct report evaluate(const struct model *model, const struct table *table)
 {
-    struct notices notices = {0};
-    struct report report;
+    struct evaluator evaluator;
     struct error err;
     assert_int_equal(
-        model_evaluate(model, table, (struct evaluation){0.5, true}, NULL, &report, &notices, &err),
-        ERR_NONE);
-    notices_free(&notices);
+        evaluator_create(&evaluator, model, table, (struct evaluation){0.5, true}, &err), ERR_NONE);
+    /* A deadline that has passed makes each block a slice. */
+    while (!evaluator.done)
+        assert_int_equal(evaluator_advance(&evaluator, 0, NULL, &err), ERR_NONE);
+    struct report report = evaluator.report;
+    evaluator.report = (struct report){0};
+    evaluator_free(&evaluator);
     return report;
 }
 
