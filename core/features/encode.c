@@ -160,34 +160,39 @@ static void walk_levels(const struct binding *binding, struct row_block block,
     }
 }
 
+static void encode_dense_features(const struct encoding *encoding, const struct sparse_row *row,
+                                  float *dense)
+{
+    const float limit = value_limit(encoding);
+    for (size_t k = 0; k < encoding->n_dense_features; k++)
+        dense[k] = scaled(encoding->features[k].scaling, 0, limit);
+    for (size_t k = 0; k < row->count; k++) {
+        uint32_t number = index_set_find(&encoding->dense_features, row->indices[k]);
+        if (number != NOT_FOUND)
+            dense[number] = scaled(encoding->features[number].scaling, row->values[k], limit);
+    }
+}
+
 static void walk_features(const struct binding *binding, struct row_block block,
                           const struct seat *seats, struct entries *entries)
 {
     const struct encoding *encoding = binding->encoding;
-    const size_t n_dense = encoding->n_dense_features;
+    const struct feature_input *sparse = encoding->features + encoding->n_dense_features;
     const float limit = value_limit(encoding);
     struct sparse_row rows[BLOCK_ROWS];
     table_sparse_rows(binding->table, block.first, block.count, rows);
     for (size_t i = 0; i < block.count; i++) {
-        if (i + 1 < block.count)
-            key_map_prefetch(&encoding->feature_by_index, rows[i + 1].indices, rows[i + 1].count);
         if (!seats[i].samples)
             continue;
-        float *dense = dense_row(&seats[i]) + encoding->n_parts;
-        for (size_t k = 0; entries->writing && k < n_dense; k++)
-            dense[k] = scaled(encoding->features[k].scaling, 0, limit);
+        if (entries->writing && encoding->n_dense_features)
+            encode_dense_features(encoding, &rows[i], dense_row(&seats[i]) + encoding->n_parts);
         for (size_t k = 0; k < rows[i].count; k++) {
-            uint32_t number = key_map_get(&encoding->feature_by_index, rows[i].indices[k]);
-            if (number == NOT_FOUND)
-                continue;
-            float value = entries->writing
-                              ? scaled(encoding->features[number].scaling, rows[i].values[k], limit)
-                              : 0;
-            if (number >= n_dense)
-                put_entry(entries, i, seats[i].samples, encoding->n_slots + number - n_dense,
-                          value);
-            else if (entries->writing)
-                dense[number] = value;
+            uint32_t number = index_set_find(&encoding->sparse_features, rows[i].indices[k]);
+            if (number != NOT_FOUND)
+                put_entry(entries, i, seats[i].samples, encoding->n_slots + number,
+                          entries->writing
+                              ? scaled(sparse[number].scaling, rows[i].values[k], limit)
+                              : 0);
         }
     }
 }

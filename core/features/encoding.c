@@ -37,17 +37,11 @@ static bool list_hints(struct encoding *encoding)
     return true;
 }
 
-static bool index_features(struct encoding *encoding)
+bool encoding_index_feature(struct encoding *encoding, size_t number)
 {
-    enum { AHEAD = 16 };
-    struct key_map *map = &encoding->feature_by_index;
-    bool room = key_map_reserve(map, encoding->n_features);
-    for (size_t i = 0; room && i < encoding->n_features; i++) {
-        if (i + AHEAD < encoding->n_features)
-            __builtin_prefetch(&map->cells[key_map_home(map, encoding->features[i + AHEAD].index)]);
-        room = key_map_add(map, encoding->features[i].index, (uint32_t)i) != NOT_FOUND;
-    }
-    return room;
+    return index_set_add(number < encoding->n_dense_features ? &encoding->dense_features
+                                                             : &encoding->sparse_features,
+                         (uint32_t)encoding->features[number].index);
 }
 
 bool encoding_complete(struct encoding *encoding)
@@ -58,7 +52,7 @@ bool encoding_complete(struct encoding *encoding)
     }
     encoding->n_dense = encoding->n_parts + encoding->n_dense_features;
     encoding->n_sparse = encoding->n_slots + encoding->n_features - encoding->n_dense_features;
-    return index_features(encoding) && list_hints(encoding);
+    return list_hints(encoding);
 }
 
 struct encoding *encoding_retain(struct encoding *encoding)
@@ -76,7 +70,8 @@ void encoding_release(struct encoding *encoding)
     vocabulary_free(&encoding->names);
     vocabulary_free(&encoding->target.labels);
     key_map_free(&encoding->target.by_value);
-    key_map_free(&encoding->feature_by_index);
+    index_set_free(&encoding->dense_features);
+    index_set_free(&encoding->sparse_features);
     free(encoding->target.name);
     free(encoding->target.classes);
     free(encoding->weight);

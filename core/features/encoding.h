@@ -8,6 +8,7 @@
 #define DESCENT_FEATURES_ENCODING_H
 
 #include "core/features/features.h"
+#include "core/features/index_set.h"
 #include "core/features/vocabulary.h"
 #include "core/table/read.h"
 
@@ -77,17 +78,18 @@ struct encoding {
     size_t n_parts;
     struct feature_input *features; /* the dense ones, then the sparse ones, each by index */
     size_t n_features, n_dense_features;
+    struct index_set dense_features, sparse_features;
 
     /* encoding_complete derives the rest. */
     size_t n_slots, n_dense, n_sparse;
-    struct key_map feature_by_index;
     struct column_hint *hints; /* the columns, then the target, then the weights */
     size_t n_hints;
 };
 
 /* Empty; NULL if there is no room. */
 struct encoding *encoding_create(void);
-/* False if there is no room. */
+/* These two give false if there is no room. The features of each kind are indexed in order. */
+bool encoding_index_feature(struct encoding *encoding, size_t number);
 bool encoding_complete(struct encoding *encoding);
 struct encoding *encoding_retain(struct encoding *encoding);
 /* `encoding` may be NULL. */

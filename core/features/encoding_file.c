@@ -123,6 +123,9 @@ static bool read_inputs(struct encoding *encoding, struct bytes_reader *in)
         in->failed |= !part_at(input->part) || input->column >= encoding->names.count ||
                       encoding->columns[input->column].type == COLUMN_CATEGORY;
     }
+    for (size_t i = 0; i < encoding->n_features; i++)
+        if (!encoding_index_feature(encoding, i))
+            return false;
     return true;
 }
 

@@ -5,62 +5,98 @@
  */
 #include "core/features/stages.h"
 
-#include "core/features/sort.h"
-
 #include <math.h>
 #include <stdlib.h>
 
-enum { AHEAD = 16 };
+enum { CHUNK_FEATURES = 1 << 14, BATCH = 256 };
 
 struct feature_tally {
     struct moments moments;
     double largest;
+    uint32_t index;
 };
 
 struct survey {
-    struct key_map numbers; /* from a feature's index to its tally */
-    struct feature_tally *tallies;
-    size_t capacity;
+    struct index_set used;
+    struct feature_tally *tallies; /* in the order of the indices */
 };
 
-static bool begin(struct fitter *fitter)
-{
-    if (table_sparse_entries(fitter->source.table))
-        fitter->units = fitter->sheets[MAIN_SHEET].blocks;
-    fitter->scratch = calloc(1, sizeof(struct survey));
-    return fitter->scratch != NULL;
-}
-
-static bool tally_entry(struct survey *survey, uint32_t index, double value)
-{
-    uint32_t number = key_map_get(&survey->numbers, index);
-    if (number == NOT_FOUND) {
-        if (!array_reserve(&survey->tallies, &survey->capacity, survey->numbers.count + 1,
-                           sizeof *survey->tallies) ||
-            (number = key_map_number(&survey->numbers, index)) == NOT_FOUND)
-            return false;
-        survey->tallies[number] = (struct feature_tally){0};
-    }
-    struct feature_tally *tally = &survey->tallies[number];
-    moments_add(&tally->moments, value);
-    tally->largest = fabs(value) > tally->largest ? fabs(value) : tally->largest;
-    return true;
-}
-
-static bool run(struct fitter *fitter, size_t unit)
+/* The block's rows, of which only the training rows have entries. Gives their number. */
+static size_t training_rows(const struct fitter *fitter, size_t unit, struct sparse_row *rows)
 {
     const struct sheet *sheet = &fitter->sheets[MAIN_SHEET];
     struct row_block block = block_at(unit, sheet->rows);
+    table_sparse_rows(fitter->source.table, block.first, block.count, rows);
+    for (size_t i = 0; i < block.count; i++)
+        rows[i].count *= sheet->sides[block.first + i] == SIDE_TRAIN;
+    return block.count;
+}
+
+static bool gather_indices(struct fitter *fitter, size_t unit)
+{
     struct survey *survey = fitter->scratch;
     struct sparse_row rows[BLOCK_ROWS];
-    table_sparse_rows(fitter->source.table, block.first, block.count, rows);
-    for (size_t i = 0; i < block.count; i++) {
-        if (i + 1 < block.count)
-            key_map_prefetch(&survey->numbers, rows[i + 1].indices, rows[i + 1].count);
-        for (size_t k = 0; sheet->sides[block.first + i] == SIDE_TRAIN && k < rows[i].count; k++)
-            if (!tally_entry(survey, rows[i].indices[k], rows[i].values[k]))
+    size_t count = training_rows(fitter, unit, rows);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < rows[i].count; k++)
+            if (!index_set_add(&survey->used, rows[i].indices[k]))
                 return false;
+    return true;
+}
+
+static bool make_room(struct fitter *fitter, size_t unit)
+{
+    (void)unit;
+    struct survey *survey = fitter->scratch;
+    struct encoding *encoding = fitter->draft.encoding;
+    survey->tallies = array_alloc(survey->used.count, sizeof *survey->tallies);
+    encoding->features = calloc(survey->used.count + 1, sizeof *encoding->features);
+    return survey->tallies && encoding->features && index_set_renumber(&survey->used);
+}
+
+/* The tallies of a unit's features; the last units may have none. */
+static struct feature_tally *tallies_of(const struct fitter *fitter, size_t unit, size_t *count)
+{
+    const struct survey *survey = fitter->scratch;
+    size_t first = size_min(unit * CHUNK_FEATURES, survey->used.count);
+    *count = size_min(CHUNK_FEATURES, survey->used.count - first);
+    return survey->tallies + first;
+}
+
+static bool clear_tallies(struct fitter *fitter, size_t unit)
+{
+    size_t count;
+    struct feature_tally *tallies = tallies_of(fitter, unit, &count);
+    memset(tallies, 0, count * sizeof *tallies);
+    return true;
+}
+
+/* Finding comes first, so that the cache misses overlap. */
+static void tally_batch(struct survey *survey, const uint32_t *indices, const double *values,
+                        size_t count)
+{
+    struct feature_tally *tallies[BATCH];
+    for (size_t k = 0; k < count; k++) {
+        tallies[k] = &survey->tallies[index_set_find(&survey->used, indices[k])];
+        __builtin_prefetch(tallies[k]);
+        __builtin_prefetch(&tallies[k]->index);
     }
+    for (size_t k = 0; k < count; k++) {
+        struct feature_tally *tally = tallies[k];
+        moments_add(&tally->moments, values[k]);
+        tally->largest = fabs(values[k]) > tally->largest ? fabs(values[k]) : tally->largest;
+        tally->index = indices[k];
+    }
+}
+
+static bool tally_rows(struct fitter *fitter, size_t unit)
+{
+    struct sparse_row rows[BLOCK_ROWS];
+    size_t count = training_rows(fitter, unit, rows);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < rows[i].count; k += BATCH)
+            tally_batch(fitter->scratch, rows[i].indices + k, rows[i].values + k,
+                        size_min(BATCH, rows[i].count - k));
     return true;
 }
 
@@ -80,60 +116,87 @@ static struct scaling scaling_of(const struct feature_tally *tally, size_t rows,
     return scaling_fit(scale, moments_mean(&all), moments_deviation(&all));
 }
 
-/* `indices` are in order, and `numbers` is scratch. The dense features go first. */
-static void list_features(struct fitter *fitter, const uint32_t *indices, uint32_t *numbers,
-                          size_t count)
+static bool count_dense(struct fitter *fitter, size_t unit)
 {
-    const struct survey *survey = fitter->scratch;
-    const size_t rows = fitter->rows[SIDE_TRAIN];
-    struct encoding *encoding = fitter->draft.encoding;
-    /* Short loops, in which the cache misses overlap. */
-    for (size_t i = 0; i < count; i++) {
-        key_map_prefetch(&survey->numbers, indices + i + AHEAD, i + AHEAD < count);
-        numbers[i] = key_map_get(&survey->numbers, indices[i]);
-    }
+    size_t count;
+    const struct feature_tally *tallies = tallies_of(fitter, unit, &count);
     for (size_t i = 0; i < count; i++)
-        encoding->n_dense_features += is_dense(&survey->tallies[numbers[i]], rows);
-    size_t next_sparse = encoding->n_dense_features;
-    size_t next_dense = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct feature_tally *tally = &survey->tallies[numbers[i]];
-        encoding->features[is_dense(tally, rows) ? next_dense++ : next_sparse++] =
-            (struct feature_input){indices[i], scaling_of(tally, rows, encoding->scale)};
-    }
-    encoding->n_features = count;
+        fitter->draft.encoding->n_dense_features +=
+            is_dense(&tallies[i], fitter->rows[SIDE_TRAIN]) &&
+            draft_uses_feature(&fitter->draft, tallies[i].index);
+    return true;
 }
 
-static enum error_code finish(struct fitter *fitter, struct error *err)
+/* The dense features go first. */
+static bool list_features(struct fitter *fitter, size_t unit)
 {
-    const struct survey *survey = fitter->scratch;
-    const struct key_map *numbers = &survey->numbers;
     struct encoding *encoding = fitter->draft.encoding;
-    uint32_t *indices = calloc(2 * numbers->count + AHEAD, sizeof *indices);
-    encoding->features = calloc(numbers->count + 1, sizeof *encoding->features);
-    if (!indices || !encoding->features) {
-        free(indices);
-        return error_no_memory(err);
-    }
-    size_t count = 0;
-    for (size_t i = 0; i < numbers->capacity; i++) {
-        const struct key_map_cell *cell = &numbers->cells[i];
-        if (cell->value == NOT_FOUND || !draft_uses_feature(&fitter->draft, (uint32_t)cell->key))
+    const size_t rows = fitter->rows[SIDE_TRAIN];
+    size_t count;
+    const struct feature_tally *tallies = tallies_of(fitter, unit, &count);
+    for (const struct feature_tally *tally = tallies; tally < tallies + count; tally++) {
+        if (!draft_uses_feature(&fitter->draft, tally->index))
             continue;
-        indices[count++] = (uint32_t)cell->key;
+        size_t number = is_dense(tally, rows)
+                            ? encoding->dense_features.count
+                            : encoding->n_dense_features + encoding->sparse_features.count;
+        encoding->features[number] =
+            (struct feature_input){tally->index, scaling_of(tally, rows, encoding->scale)};
+        encoding->n_features++;
+        if (!encoding_index_feature(encoding, number))
+            return false;
     }
-    sort_keys(indices, indices + count, count);
-    list_features(fitter, indices, indices + count, count);
-    free(indices);
-    return ERR_NONE;
+    return true;
+}
+
+static size_t row_units(const struct fitter *fitter)
+{
+    return fitter->sheets[MAIN_SHEET].blocks;
+}
+
+static size_t feature_units(const struct fitter *fitter)
+{
+    const struct table *table = fitter->source.table;
+    return divide_up(size_min(table_sparse_width(table), table_sparse_entries(table)),
+                     CHUNK_FEATURES);
+}
+
+static size_t one_unit(const struct fitter *fitter)
+{
+    (void)fitter;
+    return 1;
+}
+
+static const struct {
+    size_t (*units)(const struct fitter *fitter);
+    bool (*run)(struct fitter *fitter, size_t unit);
+} passes[] = {
+    {row_units, gather_indices}, {one_unit, make_room},        {feature_units, clear_tallies},
+    {row_units, tally_rows},     {feature_units, count_dense}, {feature_units, list_features},
+};
+
+static bool begin(struct fitter *fitter)
+{
+    for (size_t i = 0; table_sparse_entries(fitter->source.table) && i < COUNT(passes); i++)
+        fitter->units += passes[i].units(fitter);
+    fitter->scratch = calloc(1, sizeof(struct survey));
+    return fitter->scratch != NULL;
+}
+
+static bool run(struct fitter *fitter, size_t unit)
+{
+    size_t pass = 0;
+    for (; unit >= passes[pass].units(fitter); pass++)
+        unit -= passes[pass].units(fitter);
+    return passes[pass].run(fitter, unit);
 }
 
 static void discard(void *scratch)
 {
     struct survey *survey = scratch;
-    key_map_free(&survey->numbers);
+    index_set_free(&survey->used);
     free(survey->tallies);
     free(survey);
 }
 
-const struct stage features_stage = {begin, run, finish, discard, .parallel = false};
+const struct stage features_stage = {begin, run, NULL, discard, .parallel = false};

@@ -6,17 +6,21 @@
 
 #include <stdlib.h>
 
-/* A column takes a unit for each chunk of its rows, one to sort, and one for each chunk of levels.
- */
 enum { CHUNK_BLOCKS = 64, CHUNK_LEVELS = 4096 };
+
+/* Levels are sorted by counting. Those with this many rows or more are few, and share a rank. */
+enum { COMMON_ROWS = 255 };
 
 struct level_count {
     uint32_t level, rows;
 };
 
+/* A column takes a unit for each chunk of its rows, then three for each chunk of its levels. */
 struct progress {
     size_t column, step;
-    struct level_count *counts; /* the last one counts the missing cells */
+    uint32_t *rows;                 /* of each level; the last one counts the missing cells */
+    struct level_count *counts;     /* sorted */
+    size_t places[COMMON_ROWS + 1]; /* how many levels have each rank, then where the next goes */
 };
 
 static size_t position_of(const struct fitter *fitter, size_t column)
@@ -34,11 +38,21 @@ static size_t counting_steps(const struct fitter *fitter)
     return divide_up(fitter->sheets[MAIN_SHEET].blocks, CHUNK_BLOCKS);
 }
 
+static size_t level_steps(const struct fitter *fitter, size_t column)
+{
+    return levels_of(fitter, column) / CHUNK_LEVELS + 1;
+}
+
+static size_t chunk_end(const struct fitter *fitter, const struct progress *progress, size_t chunk)
+{
+    return size_min((chunk + 1) * CHUNK_LEVELS, levels_of(fitter, progress->column));
+}
+
 static size_t steps_of(const struct fitter *fitter, size_t column)
 {
     if (fitter->draft.encoding->columns[column].type != COLUMN_CATEGORY)
         return 0;
-    return counting_steps(fitter) + 1 + divide_up(levels_of(fitter, column), CHUNK_LEVELS);
+    return counting_steps(fitter) + 3 * level_steps(fitter, column);
 }
 
 static bool begin(struct fitter *fitter)
@@ -60,9 +74,32 @@ static void count_chunk(const struct fitter *fitter, struct progress *progress, 
         table_levels(fitter->source.table, position_of(fitter, progress->column), block.first,
                      block.count, levels);
         for (size_t i = 0; i < block.count; i++)
-            progress->counts[size_min(levels[i], n_levels)].rows +=
+            progress->rows[size_min(levels[i], n_levels)] +=
                 sheet->sides[block.first + i] == SIDE_TRAIN;
     }
+}
+
+static size_t rank_of(uint32_t rows)
+{
+    return COMMON_ROWS - size_min(rows, COMMON_ROWS);
+}
+
+static void rank_chunk(const struct fitter *fitter, struct progress *progress, size_t chunk)
+{
+    for (size_t level = chunk * CHUNK_LEVELS; level < chunk_end(fitter, progress, chunk); level++)
+        progress->places[rank_of(progress->rows[level])]++;
+}
+
+static void place_chunk(const struct fitter *fitter, struct progress *progress, size_t chunk)
+{
+    for (size_t rank = 0, before = 0; chunk == 0 && rank <= COMMON_ROWS; rank++) {
+        size_t here = progress->places[rank];
+        progress->places[rank] = before;
+        before += here;
+    }
+    for (size_t level = chunk * CHUNK_LEVELS; level < chunk_end(fitter, progress, chunk); level++)
+        progress->counts[progress->places[rank_of(progress->rows[level])]++] =
+            (struct level_count){(uint32_t)level, progress->rows[level]};
 }
 
 static int commonest_first(const void *a, const void *b)
@@ -79,14 +116,10 @@ static void choose_slots(struct fitter *fitter, struct progress *progress)
     struct encoding *encoding = fitter->draft.encoding;
     struct encoded_column *column = &encoding->columns[progress->column];
     const size_t n_levels = levels_of(fitter, progress->column);
-    size_t seen = 0;
-    for (uint32_t level = 0; level < n_levels; level++) {
-        progress->counts[level].level = level;
-        seen += progress->counts[level].rows > 0;
-    }
-    qsort(progress->counts, n_levels, sizeof *progress->counts, commonest_first);
+    const size_t seen = progress->places[rank_of(1)];
+    qsort(progress->counts, progress->places[0], sizeof *progress->counts, commonest_first);
     column->own_slots = (uint32_t)size_min(seen, fitter->config->max_levels);
-    column->missing_slot = progress->counts[n_levels].rows > 0;
+    column->missing_slot = progress->rows[n_levels] > 0;
     const char *name = vocabulary_name(&encoding->names, progress->column);
     if (seen > column->own_slots)
         notices_add(
@@ -101,8 +134,7 @@ static bool name_chunk(struct fitter *fitter, const struct progress *progress, s
 {
     struct vocabulary *levels = &fitter->draft.encoding->columns[progress->column].levels;
     struct bound_column *bound = &fitter->sheets[MAIN_SHEET].binding.columns[progress->column];
-    size_t end = size_min((chunk + 1) * CHUNK_LEVELS, levels_of(fitter, progress->column));
-    for (size_t i = chunk * CHUNK_LEVELS; i < end; i++) {
+    for (size_t i = chunk * CHUNK_LEVELS; i < chunk_end(fitter, progress, chunk); i++) {
         const struct level_count *count = &progress->counts[i];
         const char *name = table_level_name(fitter->source.table, bound->column, count->level);
         if ((count->rows && !vocabulary_add(levels, name)) ||
@@ -116,10 +148,13 @@ static bool start_column(struct fitter *fitter, struct progress *progress)
 {
     struct bound_column *bound = &fitter->sheets[MAIN_SHEET].binding.columns[progress->column];
     size_t count = levels_of(fitter, progress->column) + 1;
+    free(progress->rows);
     free(progress->counts);
+    memset(progress->places, 0, sizeof progress->places);
+    progress->rows = calloc(count, sizeof *progress->rows);
     progress->counts = calloc(count, sizeof *progress->counts);
     bound->numbers = calloc(count, sizeof *bound->numbers);
-    return progress->counts && bound->numbers;
+    return progress->rows && progress->counts && bound->numbers;
 }
 
 static bool run(struct fitter *fitter, size_t unit)
@@ -133,19 +168,27 @@ static bool run(struct fitter *fitter, size_t unit)
     size_t step = progress->step++;
     if (step == 0 && !start_column(fitter, progress))
         return false;
-    if (step > counting_steps(fitter))
-        return name_chunk(fitter, progress, step - counting_steps(fitter) - 1);
-    if (step < counting_steps(fitter))
+    if (step < counting_steps(fitter)) {
         count_chunk(fitter, progress, step);
-    else
+        return true;
+    }
+    size_t pass = (step - counting_steps(fitter)) / level_steps(fitter, progress->column);
+    size_t chunk = (step - counting_steps(fitter)) % level_steps(fitter, progress->column);
+    if (pass < 2) {
+        (pass ? place_chunk : rank_chunk)(fitter, progress, chunk);
+        return true;
+    }
+    if (chunk == 0)
         choose_slots(fitter, progress);
-    return true;
+    return name_chunk(fitter, progress, chunk);
 }
 
 static void discard(void *scratch)
 {
-    free(((struct progress *)scratch)->counts);
-    free(scratch);
+    struct progress *progress = scratch;
+    free(progress->rows);
+    free(progress->counts);
+    free(progress);
 }
 
 const struct stage levels_stage = {begin, run, NULL, discard, .parallel = false};

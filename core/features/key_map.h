@@ -25,17 +25,6 @@ static inline size_t key_map_home(const struct key_map *map, uint64_t key)
     return ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(map->capacity) + 1);
 }
 
-/*
- * Starts fetching the cells of keys that will be looked up soon, if the map outgrows the cache.
- * Unless it is inlined first, GCC drops the call as one without effect.
- */
-__attribute__((always_inline)) static inline void
-key_map_prefetch(const struct key_map *map, const uint32_t *keys, size_t count)
-{
-    for (size_t i = 0; map->capacity > 1 << 14 && i < count; i++)
-        __builtin_prefetch(&map->cells[key_map_home(map, keys[i])]);
-}
-
 /* Where `key` is, or belongs. The map has cells. */
 static inline struct key_map_cell *key_map_probe(const struct key_map *map, uint64_t key)
 {

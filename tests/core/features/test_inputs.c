@@ -183,6 +183,37 @@ static void libsvm_features_cost_by_their_entries(void **state)
     fit_free(&fit);
 }
 
+static void many_libsvm_features_are_numbered_by_index_whatever_their_order(void **state)
+{
+    (void)state;
+    enum { ROWS = 40000, STRIDE = 7919 };
+    struct bytes text = {0};
+    for (size_t row = 0; row < ROWS; row++)
+        bytes_printf(&text, "%zu %zu:%zu\n", row % 2, 3 * (row * STRIDE % ROWS), row + 1);
+    struct fit fit = fit_start_built(&text, "label");
+    fit_run(&fit);
+    for (size_t row = 0; row < ROWS; row++) {
+        assert_int_equal(fit.features->train.sparse_index[row], row * STRIDE % ROWS);
+        assert_within(fit.features->train.sparse_value[row], 1, 1e-6);
+    }
+    fit_free(&fit);
+}
+
+static void levels_are_ordered_by_count_and_then_by_first_appearance(void **state)
+{
+    (void)state;
+    static const int counts[] = {2, 300, 254, 255, 2, 400, 3, 300};
+    struct bytes text = {0};
+    bytes_printf(&text, "c,y\n");
+    for (size_t level = 0; level < COUNT(counts); level++)
+        for (int row = 0; row < counts[level]; row++)
+            bytes_printf(&text, "k%zu,%d.5\n", level, row);
+    struct fit fit = fit_start_built(&text, "y");
+    fit_run(&fit);
+    assert_inputs(&fit, "c=k5,c=k1,c=k7,c=k3,c=k2,c=k6,c=k0,c=k4");
+    fit_free(&fit);
+}
+
 static void dense_libsvm_rows_give_the_samples_of_their_csv_twin(void **state)
 {
     (void)state;
@@ -256,6 +287,8 @@ int main(void)
         cmocka_unit_test(a_date_gives_the_calendar_inputs_that_its_rows_can_teach),
         cmocka_unit_test(a_linear_model_forecasts_trend_season_and_weekends),
         cmocka_unit_test(libsvm_features_cost_by_their_entries),
+        cmocka_unit_test(many_libsvm_features_are_numbered_by_index_whatever_their_order),
+        cmocka_unit_test(levels_are_ordered_by_count_and_then_by_first_appearance),
         cmocka_unit_test(dense_libsvm_rows_give_the_samples_of_their_csv_twin),
         cmocka_unit_test(neither_threads_nor_slices_change_the_result),
         cmocka_unit_test(a_fitter_can_be_freed_between_any_two_slices),
