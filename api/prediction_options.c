@@ -117,7 +117,8 @@ struct read_hints prediction_hints(const struct model *model,
     return (struct read_hints){.columns = encoding->hints,
                                .n_columns = encoding->names.count,
                                .keep = (const char *const *)options->include.items,
-                               .n_keep = options->include.count};
+                               .n_keep = options->include.count,
+                               .every_row = true};
 }
 
 struct read_hints evaluation_hints(const struct model *model)

@@ -123,6 +123,27 @@ static void format_label(double value, char label[LABEL_SIZE])
     }
 }
 
+/* Each class takes the first spelling that the table kept for its value, or else the plainest. */
+static bool label_numbers(struct encoded_target *target, const struct table *table, size_t column,
+                          size_t count)
+{
+    const char **written = calloc(count + 1, sizeof *written);
+    for (struct spelled_number spelled = {0};
+         written && table_next_spelling(table, column, &spelled);) {
+        uint32_t number = key_map_get(&target->by_value, key_of_number(spelled.value));
+        if (number != NOT_FOUND && !written[number])
+            written[number] = spelled.text;
+    }
+    bool room = written != NULL;
+    for (size_t i = 0; room && i < count; i++) {
+        char label[LABEL_SIZE];
+        format_label(target->classes[i].value, label);
+        room = vocabulary_add(&target->labels, written[i] ? written[i] : label);
+    }
+    free(written);
+    return room;
+}
+
 static enum error_code add_number_classes(struct encoded_target *target, const struct table *table,
                                           size_t position, struct error *err)
 {
@@ -135,14 +156,10 @@ static enum error_code add_number_classes(struct encoded_target *target, const s
     if (count > MAX_CLASSES)
         return refuse_classes(column, err);
     qsort(target->classes, count, sizeof *target->classes, by_value);
-    for (uint32_t i = 0; i < count; i++) {
-        char label[LABEL_SIZE];
-        format_label(target->classes[i].value, label);
-        if (!vocabulary_add(&target->labels, label) ||
-            key_map_add(&target->by_value, key_of_number(target->classes[i].value), i) == NOT_FOUND)
+    for (uint32_t i = 0; i < count; i++)
+        if (key_map_add(&target->by_value, key_of_number(target->classes[i].value), i) == NOT_FOUND)
             return error_no_memory(err);
-    }
-    return ERR_NONE;
+    return label_numbers(target, table, position, count) ? ERR_NONE : error_no_memory(err);
 }
 
 static enum error_code choose_positive(struct encoded_target *target, const char *positive,

@@ -90,21 +90,27 @@ static bool add_numbers(struct facts *total, struct distinct *distinct, const st
     return true;
 }
 
-/* Turns the chunk's own numbering of the spellings into the table's. */
-static bool add_spellings(struct builder *builder, struct dictionary *total,
-                          const struct dictionary *part, uint32_t *cells, size_t rows)
+/* Gives the table's number for each of the chunk's spellings, or NULL if there is no room. */
+static const uint32_t *merge_spellings(struct builder *builder, const struct chunk *chunk,
+                                       size_t column)
 {
+    const struct dictionary *part = &chunk->facts[column].spellings;
     builder->renumbering.size = 0;
     uint32_t *numbers = bytes_extend(&builder->renumbering, part->count * sizeof *numbers);
-    if (!numbers)
-        return false;
+    return numbers && dictionary_merge(&builder->facts[column].spellings, part, numbers) ? numbers
+                                                                                         : NULL;
+}
+
+static bool add_spellings(struct builder *builder, const struct chunk *chunk, size_t column,
+                          uint32_t *cells)
+{
+    const struct dictionary *total = &builder->facts[column].spellings;
     size_t known = total->count;
-    for (size_t i = 0; i < part->count; i++)
-        numbers[i] = dictionary_add(total, dictionary_text(part, i), part->entries[i].uses);
+    const uint32_t *numbers = merge_spellings(builder, chunk, column);
     builder->spellings += total->count - known;
-    for (size_t row = 0; row < rows; row++)
+    for (size_t row = 0; numbers && row < chunk->rows; row++)
         cells[row] = cells[row] == LEVEL_MISSING ? LEVEL_MISSING : numbers[cells[row]];
-    return !total->text.failed;
+    return numbers != NULL;
 }
 
 static bool add_cells(struct builder *builder, struct chunk *chunk)
@@ -117,13 +123,15 @@ static bool add_cells(struct builder *builder, struct chunk *chunk)
             continue;
         done = add_numbers(&builder->facts[i], &builder->distinct[i], &chunk->facts[i], (void *)at,
                            chunk->rows);
+        if (done && chunk->facts[i].spellings.count &&
+            builder->facts[i].spellings.count <= chunk->plan->most_spelled)
+            done = merge_spellings(builder, chunk, i) != NULL;
         at += chunk->rows * sizeof(double);
     }
     for (size_t i = 0; done && i < builder->n_columns; i++) {
         if (!plan_stores(&columns[i], COLUMN_CATEGORY))
             continue;
-        done = add_spellings(builder, &builder->facts[i].spellings, &chunk->facts[i].spellings,
-                             (void *)at, chunk->rows);
+        done = add_spellings(builder, chunk, i, (void *)at);
         at += chunk->rows * sizeof(uint32_t);
     }
     return done;
@@ -142,11 +150,11 @@ static void add_findings(struct builder *builder, const struct chunk *chunk, con
         }
         total->misfits += part->misfits;
     }
-    for (size_t i = 0; i < SKIP_REASONS; i++) {
-        if (chunk->skipped[i].count && !builder->skipped[i].count)
-            builder->skipped[i].line =
-                line + span_count_lines(span_between(text, chunk->skipped[i].first));
-        builder->skipped[i].count += chunk->skipped[i].count;
+    for (size_t i = 0; i < ODD_LINES; i++) {
+        if (chunk->odd_lines[i].count && !builder->odd_lines[i].count)
+            builder->odd_lines[i].line =
+                line + span_count_lines(span_between(text, chunk->odd_lines[i].first));
+        builder->odd_lines[i].count += chunk->odd_lines[i].count;
     }
 }
 

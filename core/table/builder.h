@@ -18,7 +18,7 @@ struct builder {
     uint64_t rows, entries, sparse_width, spellings;
     struct {
         uint64_t count, line;
-    } skipped[SKIP_REASONS];
+    } odd_lines[ODD_LINES];
     struct bytes renumbering;
 };
 

@@ -27,7 +27,7 @@ bool chunk_start(struct chunk *chunk, const struct plan *plan)
     chunk->slots.size = chunk->kept_at.size = chunk->kept_text.size = 0;
     chunk->entry_ends.size = chunk->indices.size = chunk->values.size = 0;
     chunk->sparse_width = 0;
-    memset(chunk->skipped, 0, sizeof chunk->skipped);
+    memset(chunk->odd_lines, 0, sizeof chunk->odd_lines);
     dictionary_clear(&chunk->new_keys);
     chunk->keys_clash = false;
     chunk->error.code = ERR_NONE;
@@ -97,10 +97,10 @@ bool chunk_is_full(const struct chunk *chunk)
     return chunk->slots.size >= FULL_BYTES;
 }
 
-void chunk_skip_record(struct chunk *chunk, enum skip_reason reason, const char *start)
+void chunk_note_line(struct chunk *chunk, enum odd_line kind, const char *start)
 {
-    if (!chunk->skipped[reason].count++)
-        chunk->skipped[reason].first = start;
+    if (!chunk->odd_lines[kind].count++)
+        chunk->odd_lines[kind].first = start;
 }
 
 static void keep(struct chunk *chunk, uint32_t place, struct span text)
@@ -112,6 +112,13 @@ static void keep(struct chunk *chunk, uint32_t place, struct span text)
     bytes_put(&chunk->kept_text, "", 1);
 }
 
+void chunk_note_spelling(struct chunk *chunk, size_t column, struct span text)
+{
+    struct dictionary *spellings = &chunk->facts[column].spellings;
+    if (!chunk->plan->hints && spellings->count <= chunk->plan->most_spelled)
+        dictionary_add(spellings, text, 1);
+}
+
 static void put_value(struct chunk *chunk, size_t column, struct span text)
 {
     const struct column_plan *plan = &chunk->plan->columns[column];
@@ -121,6 +128,9 @@ static void put_value(struct chunk *chunk, size_t column, struct span text)
     tally_add(&facts->tally, &cell, 1);
     if (cell.kind == CELL_NUMBER && plan->type == COLUMN_NUMBER) {
         chunk->row[column].number = cell.number.value;
+        if (!chunk->plan->delimiter || cell.number.unit ||
+            (cell.number.sign == SIGN_NONE && number_is_code(cell.text)))
+            chunk_note_spelling(chunk, column, cell.text);
     } else if (cell.kind == CELL_DATE && plan->type == COLUMN_DATE &&
                !isnan(cell.date.seconds[plan->order])) {
         chunk->row[column].number = cell.date.seconds[plan->order];
@@ -263,8 +273,9 @@ bool chunk_seal(struct chunk *chunk)
         uint32_t *spellings = bytes_extend(block, chunk->rows * sizeof *spellings);
         if (spellings)
             gather_spellings(chunk, i, spellings);
-        block->failed |= chunk->facts[i].spellings.text.failed;
     }
+    for (size_t i = 0; i < plan->n_columns; i++)
+        block->failed |= chunk->facts[i].spellings.text.failed;
     append(chunk, &chunk->kept_at);
     append(chunk, &chunk->entry_ends);
     append(chunk, &chunk->indices);

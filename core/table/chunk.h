@@ -8,7 +8,8 @@
 /* Spans given to chunk_put_plain may be read this far past their end. */
 enum { TEXT_SLACK = 8 };
 
-enum skip_reason { SKIP_EMPTY, SKIP_COMMENT, SKIP_HEADER, SKIP_REASONS };
+/* Lines that are no ordinary rows. All but the last kind are skipped. */
+enum odd_line { ODD_EMPTY, ODD_COMMENT, ODD_HEADER, ODD_EMPTY_KEPT, ODD_LINES };
 
 /* All ones is both a NaN and LEVEL_MISSING. */
 union slot {
@@ -33,7 +34,7 @@ struct chunk {
     struct {
         uint64_t count;
         const char *first;
-    } skipped[SKIP_REASONS];
+    } odd_lines[ODD_LINES];
     struct dictionary new_keys; /* JSON keys that have no column yet */
     bool keys_clash;            /* two keys of one object share a column */
     struct bytes scratch[3];    /* for the format's own use */
@@ -50,7 +51,7 @@ void chunk_free(struct chunk *chunk);
 bool chunk_add_row(struct chunk *chunk);
 /* Whether it holds as many cells as a chunk should. */
 bool chunk_is_full(const struct chunk *chunk);
-void chunk_skip_record(struct chunk *chunk, enum skip_reason reason, const char *start);
+void chunk_note_line(struct chunk *chunk, enum odd_line kind, const char *start);
 
 /* Sets the chunk's error, unless it has one. */
 void chunk_fail(struct chunk *chunk, const char *fault, enum error_code code, const char *format,
@@ -60,6 +61,9 @@ void chunk_put_text(struct chunk *chunk, size_t column, struct span text);
 /* A finite number that the format itself marks as one. Without text, pass {0}. */
 void chunk_put_number(struct chunk *chunk, size_t column, double value, struct span text);
 void chunk_put_boolean(struct chunk *chunk, size_t column, struct span text);
+
+/* Remembers how a number was written, in case it is a label. */
+void chunk_note_spelling(struct chunk *chunk, size_t column, struct span text);
 
 /* Whether chunk_put_plain may stand in for chunk_put_text. */
 static inline bool chunk_takes_plain(const struct column_plan *column)
@@ -91,7 +95,10 @@ static inline void chunk_put_plain(struct chunk *chunk, size_t column, char mark
     chunk->row[column].number = value;
     if (place >= digits.size) {
         counts[TALLY_SIGNS + SIGN_NONE]++;
-        counts[TALLY_PADDED] += number_is_padded(text);
+        if (number_is_code(text)) {
+            counts[TALLY_PADDED] += number_is_padded(text);
+            chunk_note_spelling(chunk, column, text);
+        }
     } else if (number_may_be_grouped(digits, place)) {
         counts[TALLY_SIGNS + SIGN_DOT_OR_GROUP + (mark == ',')]++;
     } else {

@@ -112,21 +112,28 @@ struct span csv_unescape(const struct dialect *dialect, const struct field *fiel
     return span_between(start, out);
 }
 
-/* Passes over a record if all its cells are blank. A lone "" is a row with a missing cell. */
-static bool pass_empty(const struct layout *layout, struct cursor *cursor)
+/* Passes over a record if all its cells are blank, and counts them. A lone "" is a missing cell. */
+static size_t pass_empty(const struct layout *layout, struct cursor *cursor)
 {
     const struct csv_layout *csv = layout->own;
     struct cursor ahead = *cursor;
-    struct field field;
-    enum field_end end;
-    do {
+    size_t width = 0;
+    for (enum field_end end = FIELD_MORE; end == FIELD_MORE; width++) {
+        struct field field;
         end = csv_field(&csv->dialect, &ahead, &field);
         if (end > FIELD_LAST || span_trim(field.text).size ||
             (field.quoted && layout->plan.n_columns == 1))
-            return false;
-    } while (end == FIELD_MORE);
+            return 0;
+    }
     *cursor = ahead;
-    return true;
+    return width;
+}
+
+bool csv_keeps_empty(const struct layout *layout, struct cursor record)
+{
+    const struct csv_layout *csv = layout->own;
+    size_t width = plan_keeps_empty_rows(&layout->plan) ? pass_empty(layout, &record) : 0;
+    return width == layout->plan.n_columns || (width > 1 && width == csv->other_width);
 }
 
 /* A line that starts with # is a comment unless it has a row's cells. */
@@ -147,14 +154,15 @@ static bool pass_other_line(const struct layout *layout, struct chunk *chunk, st
     const char *at = cursor->at;
     size_t size = csv->header.size;
     if (((signed char)*at <= '\'' || *at == csv->dialect.delimiter) && pass_empty(layout, cursor)) {
-        chunk_skip_record(chunk, SKIP_EMPTY, at);
+        bool kept = csv_keeps_empty(layout, (struct cursor){at, cursor->at, true});
+        chunk_note_line(chunk, kept && chunk_add_row(chunk) ? ODD_EMPTY_KEPT : ODD_EMPTY, at);
         return true;
     }
     bool repeat = size && (size_t)(cursor->end - at) > size + 1 && is_line_end(at[size]) &&
                   memcmp(at, csv->header.data, size) == 0;
     if (!repeat && (*at != '#' || !is_comment(layout, *cursor)))
         return false;
-    chunk_skip_record(chunk, repeat ? SKIP_HEADER : SKIP_COMMENT, at);
+    chunk_note_line(chunk, repeat ? ODD_HEADER : ODD_COMMENT, at);
     cursor->at = line_after(at, cursor->end);
     return true;
 }

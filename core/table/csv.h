@@ -92,9 +92,11 @@ struct csv_layout {
     struct dialect dialect;
     size_t other_width; /* a row may also have this many cells, for a trailing separator */
     struct bytes header;
-    bool first_typed, any_typed, total_is_level;
+    bool first_typed, first_wordy, any_typed, total_is_level;
 };
 
+/* Whether the record has only blank cells and is a row all the same. */
+bool csv_keeps_empty(const struct layout *layout, struct cursor record);
 bool csv_is_total(const struct sample *sample, const struct record *record);
 const char *csv_find_end(struct layout *layout, struct span tail, uint64_t line);
 enum error_code csv_open(struct layout *layout, const char *file, struct cursor head,

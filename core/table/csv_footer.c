@@ -44,7 +44,8 @@ static enum footer_line judge(const struct layout *layout, const struct sample *
     bool labelled = span_has(lead, ':') && span_has(lead, ' ') && csv->any_typed;
     /* A model's input keeps a row that has only its key, so that the answers stay in line. */
     bool misplaced = csv->first_typed && (prose || !layout->plan.hints);
-    if (fits ? (alone && (misplaced || (prose && n_columns > 2))) || (labelled && !values)
+    bool stands_out = prose && !csv->first_wordy && n_columns > 2;
+    if (fits ? (alone && (misplaced || stands_out)) || (labelled && !values)
              : alone || (prose && (labelled || !values)))
         return LINE_NOTE;
     return alone || !fits ? LINE_NOTE_IF_SET_APART : LINE_ROW;
@@ -90,7 +91,9 @@ const char *csv_find_end(struct layout *layout, struct span tail, uint64_t line)
             break;
         sample_take(&sample, csv->dialect, (struct cursor){start, at, true}, 2);
         enum footer_line kind = judge(layout, &sample);
-        if (kind == LINE_ROW)
+        /* Above a note, an empty row only sets it apart. */
+        if (kind == LINE_ROW ||
+            (!notes && csv_keeps_empty(layout, (struct cursor){start, at, true})))
             break;
         if (kind != LINE_NOTE_IF_SET_APART)
             end = start;

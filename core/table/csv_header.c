@@ -198,20 +198,25 @@ static const struct record *header_over_values(const struct search *search)
     return title ? NULL : best;
 }
 
+/* Whether the record's cell comes again in its column, other than in a copy of the record. */
+static bool cell_recurs(const struct search *search, const struct record *record, size_t column)
+{
+    struct span text = sample_row(search->sample, record)[column].field.text;
+    for (const struct record *other = record + 1; other < search->end; other++)
+        if (other->width == record->width &&
+            (record->width == 1 || !span_equal(other->text, record->text)) &&
+            span_equal(sample_row(search->sample, other)[column].field.text, text))
+            return true;
+    return false;
+}
+
 /* Among words alone, a row gives itself away by having cells that come again in their columns. */
 static bool recurs(const struct search *search, const struct record *record)
 {
     size_t recurring = 0;
-    for (size_t i = 0; i < record->width; i++) {
-        const struct sample_cell *cell = &sample_row(search->sample, record)[i];
-        const struct record *other = record + 1;
-        while (other < search->end &&
-               (other->width != record->width ||
-                (record->width > 1 && span_equal(other->text, record->text)) ||
-                !span_equal(sample_row(search->sample, other)[i].field.text, cell->field.text)))
-            other++;
-        recurring += other < search->end && cell->kind != CELL_BLANK;
-    }
+    for (size_t i = 0; i < record->width; i++)
+        recurring += sample_row(search->sample, record)[i].kind != CELL_BLANK &&
+                     cell_recurs(search, record, i);
     return 2 * recurring >= record->filled + (record->filled == 2);
 }
 
@@ -239,30 +244,70 @@ static const struct record *header_with_hints(const struct search *search,
     return header;
 }
 
+/* Such as "Ann,unknown,unknown": a name or a level, and one word in place of each value. */
+static bool lacks_its_values(const struct search *search, const struct record *record)
+{
+    const struct sample_cell *cells = sample_row(search->sample, record);
+    const struct sample_cell *word = NULL;
+    bool has_level = false;
+    for (size_t i = 0; i < size_min(record->width, search->outline->width); i++) {
+        if (cells[i].kind != CELL_WORD)
+            continue;
+        if (!search->outline->typed[i])
+            has_level = true;
+        else if (word && !span_equal(word->field.text, cells[i].field.text))
+            return false;
+        else
+            word = &cells[i];
+    }
+    return has_level && word && !strchr("([", span_trim(word->field.text).text[0]);
+}
+
 /* Such as "kg", "(%)" or "-" under each column of values, with nothing under the others. */
 static bool holds_units(const struct search *search, const struct record *record)
 {
     struct makeup makeup = makeup_of(search, record);
     size_t units = 0;
-    if (makeup.values || !fits(search, record))
+    size_t dashes = 0;
+    if (makeup.values || !fits(search, record) || lacks_its_values(search, record))
         return false;
     for (size_t i = 0; i < size_min(record->width, search->outline->width); i++) {
         const struct sample_cell *cell = &sample_row(search->sample, record)[i];
         struct span text = span_trim(cell->field.text);
+        if (cell->kind == CELL_WORD && cell_recurs(search, record, i))
+            return false;
         units += (search->outline->typed[i] && cell->kind == CELL_WORD) ||
-                 (text.size && strchr("([", text.text[0])) || span_equal(text, span_of("-"));
+                 (text.size && strchr("([", text.text[0]));
+        dashes += span_equal(text, span_of("-"));
     }
-    return (units == record->filled && record->width > 1 && search->outline->n_typed) ||
+    return (units && units + dashes == record->filled && record->width > 1 &&
+            search->outline->n_typed) ||
            (makeup.words >= 2 && 2 * makeup.words > search->outline->n_typed);
 }
 
-/* Passes rows of units, or a second row of names, under the header. */
+/* The line that Markdown and SQL shells draw under the names. Fewer dashes mark a missing cell. */
+static bool is_rule(const struct search *search, const struct record *record)
+{
+    char delimiter = search->sample->dialect.delimiter;
+    size_t run = 0;
+    size_t longest = 0;
+    for (size_t i = 0; i < record->text.size; i++) {
+        char c = record->text.text[i];
+        if (c != delimiter && !strchr("-=:+| \t", c))
+            return false;
+        run = strchr("-=:", c) ? run + 1 : 0;
+        longest = size_max(longest, run);
+    }
+    return longest >= (delimiter == '|' ? 2 : 3);
+}
+
+/* Passes a rule, rows of units, or a second row of names, under the header. */
 static const struct record *after_units(const struct search *search, const struct record *record)
 {
     for (size_t i = 0; i < MAX_UNIT_ROWS; i++) {
         record = next_filled(search, record);
         if (record == search->end || next_filled(search, record + 1) == search->end ||
-            !holds_units(search, record))
+            !(is_rule(search, record) || holds_units(search, record)))
             break;
         record++;
     }
@@ -275,8 +320,11 @@ static const struct record *find_header(struct search *search, const struct plan
     const struct read_hints *hints = plan->hints;
     const struct read_options *options = plan->options;
     const struct record *header = hints ? header_with_hints(search, hints, failed) : NULL;
-    if (!header && search->outline->n_typed)
-        header = header_over_values(search);
+    if (!header && search->outline->n_typed && (header = header_over_values(search))) {
+        struct makeup makeup = makeup_of(search, header);
+        search->outline->assumed =
+            makeup.values && 2 * makeup.values >= makeup.words && makeup.values <= makeup.words;
+    }
     if (header)
         return options->has_skip ? first : header;
     if (options->header == HEADER_PRESENT)

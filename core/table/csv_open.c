@@ -140,8 +140,10 @@ static void explain(const struct opening *opening)
                     "and so on; if it holds their names, set header=true");
     else if (outline->assumed)
         notices_add(&layout->notices, "header_assumed", NULL,
-                    "all columns hold text, and the first row was taken for their names; if it is "
-                    "data, set header=false");
+                    "%s, and the first row was taken for their names; if it is data, set "
+                    "header=false",
+                    outline->n_typed ? "some columns start with a word and others with a value"
+                                     : "all columns hold text");
 }
 
 static void remember(const struct opening *opening, struct csv_layout *csv)
@@ -152,14 +154,32 @@ static void remember(const struct opening *opening, struct csv_layout *csv)
     csv->first_typed = outline->typed[0] != 0;
     csv->any_typed = outline->n_typed > 0;
     size_t totals = 0;
-    for (size_t i = outline->first_row; i < sample->n_records; i++)
-        totals += csv_is_total(sample, &sample->records[i]);
+    for (size_t i = outline->first_row; i < sample->n_records; i++) {
+        const struct record *row = &sample->records[i];
+        totals += csv_is_total(sample, row);
+        csv->first_wordy |= row->filled > 1 && row->width == outline->width &&
+                            sample_lead(sample, row) == sample_row(sample, row) &&
+                            sample_is_prose(sample, row);
+    }
     csv->total_is_level = totals > 1;
     /* Files that were joined end to end repeat it. Where it could be a row, it is one. */
     const struct record *header = outline->header;
     if (header && outline->n_typed && !cell_is_value(sample_lead(sample, header)) &&
         line_end(header->text.text, span_end(header->text)) == span_end(header->text))
         bytes_put(&csv->header, header->text.text, header->text.size);
+}
+
+/* Where the rows start, or NULL if there are none. */
+static const char *find_start(const struct opening *opening)
+{
+    const struct record *records = opening->sample.records;
+    size_t first = opening->outline.first_row;
+    /* The sample has one record for a run of empty ones. After a title, they only set it apart. */
+    if (plan_keeps_empty_rows(&opening->layout->plan) && first && !records[first - 1].filled &&
+        !records[first - 1].broken &&
+        (opening->outline.header || (first == 1 && first < opening->sample.n_records)))
+        first--;
+    return first < opening->sample.n_records ? records[first].text.text : NULL;
 }
 
 static enum error_code lay_out(struct opening *opening, struct cursor head, struct error *err)
@@ -177,16 +197,17 @@ static enum error_code lay_out(struct opening *opening, struct cursor head, stru
     layout->read_as.header = outline->header != NULL;
     if (outline->width > MAX_COLUMNS)
         return plan_too_many_columns(err);
-    if (outline->first_row == sample->n_records)
+    const char *start = find_start(opening);
+    if (!start)
         return layout_no_rows(layout, err);
-    const struct record *first_row = &sample->records[outline->first_row];
-    const struct record *top = outline->header ? outline->header : first_row;
+    const struct record *top =
+        outline->header ? outline->header : &sample->records[outline->first_row];
     if (top->broken) {
         uint64_t line = line_of(opening, top->text.text);
         error_set(err, ERR_BAD_TABLE, NULL, "line %" PRIu64 ": %s", line, csv_format.cut_reason);
         return error_locate(err, line, NULL);
     }
-    layout->start = (size_t)(first_row->text.text - opening->file);
+    layout->start = (size_t)(start - opening->file);
     layout->read_as.skip = line_of(opening, top->text.text) - 1;
     layout->plan.delimiter = sample->dialect.delimiter;
     explain(opening);

@@ -105,9 +105,9 @@ static double take_zone(const char **at)
 /* Seconds after midnight UTC for all that follows a date, or NaN. */
 static double time_of_day(const char *at)
 {
-    if (*at && !strchr("T ,_", *at))
+    if (*at && !strchr("T ,_:", *at))
         return NAN;
-    pass(&at, "T ,_");
+    pass(&at, "T ,_:");
     if (!*at)
         return 0;
     struct part hours = take_digits(&at, 2);
@@ -176,6 +176,18 @@ static bool read_three(const struct part part[3], const char separators[2], doub
     return !isnan(day_first) || !isnan(month_first) || !isnan(date->seconds[DATE_ORDER_YMD]);
 }
 
+/* As Unix's date prints it: Mar 31 14:05:00 UTC 2024. `time` follows the day, and is cut short. */
+static double read_year_last(struct part month, struct part day, char *time)
+{
+    char *space = strrchr(time, ' ');
+    if (!space)
+        return NAN;
+    const char *at = space + 1;
+    struct part year = take_digits(&at, 4);
+    *space = '\0';
+    return *at || year.digits != 4 ? NAN : midnight(year, month, day) + time_of_day(time);
+}
+
 bool date_read(struct span text, bool compact, struct date *date)
 {
     char ascii[MAX_DATE_BYTES];
@@ -196,6 +208,8 @@ bool date_read(struct span text, bool compact, struct date *date)
             return false;
         if (i == 1 && !*at)
             return set_certain(date, read_month(part[0], part[1], separators[0]));
+        if (i == 1 && !part[0].digits && at[0] == ' ' && at[1] && at[2] && at[3] == ':')
+            return set_certain(date, read_year_last(part[0], part[1], ascii + (at - ascii)));
         separators[i] = *at;
         if (*at && strchr("-/.,", *at))
             at++;

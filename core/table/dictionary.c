@@ -7,7 +7,20 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { FIRST_SLOTS = 32, FIRST_TEXT_BYTES = 128 };
+enum { FIRST_SLOTS = 32, FIRST_TEXT_BYTES = 128, AHEAD = 16 };
+
+/* A slot is a text's number under the top bits of its hash, which spare most visits to entries. */
+enum { NUMBER_MASK = (1 << 26) - 1 };
+
+static inline uint32_t tag_of(uint32_t bits)
+{
+    return bits & ~(uint32_t)NUMBER_MASK;
+}
+
+static inline void prefetch_slot(const struct dictionary *dictionary, uint32_t hash)
+{
+    __builtin_prefetch(&dictionary->slots[hash & (dictionary->n_slots - 1)]);
+}
 
 uint64_t dictionary_hash(struct span text)
 {
@@ -33,8 +46,9 @@ static inline uint32_t *slot_of(const struct dictionary *dictionary, struct span
 {
     for (size_t i = hash;; i++) {
         uint32_t *slot = &dictionary->slots[i & (dictionary->n_slots - 1)];
-        if (*slot == DICTIONARY_NONE || (dictionary->entries[*slot].hash == hash &&
-                                         is_same(dictionary_text(dictionary, *slot), text)))
+        if (*slot == DICTIONARY_NONE ||
+            (tag_of(*slot) == tag_of(hash) &&
+             is_same(dictionary_text(dictionary, *slot & NUMBER_MASK), text)))
             return slot;
     }
 }
@@ -43,7 +57,8 @@ uint32_t dictionary_find(const struct dictionary *dictionary, struct span text)
 {
     if (!dictionary->count)
         return DICTIONARY_NONE;
-    return *slot_of(dictionary, text, (uint32_t)dictionary_hash(text));
+    uint32_t slot = *slot_of(dictionary, text, (uint32_t)dictionary_hash(text));
+    return slot == DICTIONARY_NONE ? slot : slot & NUMBER_MASK;
 }
 
 static bool grow(struct dictionary *dictionary)
@@ -53,14 +68,17 @@ static bool grow(struct dictionary *dictionary)
     if (!slots)
         return false;
     memset(slots, 0xff, n_slots * sizeof *slots);
-    for (size_t number = 0; number < dictionary->count; number++) {
-        size_t i = dictionary->entries[number].hash;
-        while (slots[i & (n_slots - 1)] != DICTIONARY_NONE)
-            i++;
-        slots[i & (n_slots - 1)] = (uint32_t)number;
-    }
     dictionary->slots = slots;
     dictionary->n_slots = n_slots;
+    for (uint32_t number = 0; number < dictionary->count; number++) {
+        if (number + AHEAD < dictionary->count)
+            prefetch_slot(dictionary, dictionary->entries[number + AHEAD].hash);
+        uint32_t hash = dictionary->entries[number].hash;
+        size_t i = hash;
+        while (slots[i & (n_slots - 1)] != DICTIONARY_NONE)
+            i++;
+        slots[i & (n_slots - 1)] = tag_of(hash) | number;
+    }
     return array_reserve(&dictionary->text.data, &dictionary->text.capacity, FIRST_TEXT_BYTES, 1);
 }
 
@@ -68,8 +86,9 @@ static bool append(struct dictionary *dictionary, struct span text, uint32_t has
 {
     size_t at = dictionary->text.size;
     char *copy = bytes_extend(&dictionary->text, text.size + 1);
-    if (!copy || !array_reserve(&dictionary->entries, &dictionary->capacity, dictionary->count + 1,
-                                sizeof *dictionary->entries))
+    if (!copy || dictionary->count == NUMBER_MASK ||
+        !array_reserve(&dictionary->entries, &dictionary->capacity, dictionary->count + 1,
+                       sizeof *dictionary->entries))
         return false;
     memcpy(copy, text.text, text.size);
     copy[text.size] = '\0';
@@ -84,20 +103,38 @@ static uint32_t fail(struct dictionary *dictionary)
     return DICTIONARY_NONE;
 }
 
-uint32_t dictionary_add(struct dictionary *dictionary, struct span text, uint32_t uses)
+static inline uint32_t add(struct dictionary *dictionary, struct span text, uint32_t hash,
+                           uint32_t uses)
 {
     if (dictionary->count * 2 >= dictionary->n_slots && !grow(dictionary))
         return fail(dictionary);
-    uint32_t hash = (uint32_t)dictionary_hash(text);
     uint32_t *slot = slot_of(dictionary, text, hash);
     if (*slot == DICTIONARY_NONE) {
         if (!append(dictionary, text, hash))
             return fail(dictionary);
-        *slot = (uint32_t)dictionary->count - 1;
+        *slot = tag_of(hash) | ((uint32_t)dictionary->count - 1);
     }
-    uint32_t *total = &dictionary->entries[*slot].uses;
+    uint32_t number = *slot & NUMBER_MASK;
+    uint32_t *total = &dictionary->entries[number].uses;
     *total = uses > UINT32_MAX - *total ? UINT32_MAX : *total + uses;
-    return *slot;
+    return number;
+}
+
+uint32_t dictionary_add(struct dictionary *dictionary, struct span text, uint32_t uses)
+{
+    return add(dictionary, text, (uint32_t)dictionary_hash(text), uses);
+}
+
+bool dictionary_merge(struct dictionary *dictionary, const struct dictionary *part,
+                      uint32_t *numbers)
+{
+    for (size_t i = 0; i < part->count; i++) {
+        const struct dictionary_entry *entry = &part->entries[i];
+        if (i + AHEAD < part->count && dictionary->n_slots)
+            prefetch_slot(dictionary, entry[AHEAD].hash);
+        numbers[i] = add(dictionary, dictionary_text(part, i), entry->hash, entry->uses);
+    }
+    return !dictionary->text.failed;
 }
 
 void dictionary_clear(struct dictionary *dictionary)

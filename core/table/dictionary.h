@@ -26,6 +26,9 @@ uint64_t dictionary_hash(struct span text);
 uint32_t dictionary_find(const struct dictionary *dictionary, struct span text);
 /* Counts `uses` more of a text shorter than 16 MiB. DICTIONARY_NONE if there is no room. */
 uint32_t dictionary_add(struct dictionary *dictionary, struct span text, uint32_t uses);
+/* Adds all of `part`, and gives each of its texts' new number. False if there is no room. */
+bool dictionary_merge(struct dictionary *dictionary, const struct dictionary *part,
+                      uint32_t *numbers);
 /* Keeps the memory. */
 void dictionary_clear(struct dictionary *dictionary);
 void dictionary_free(struct dictionary *dictionary);

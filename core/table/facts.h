@@ -16,9 +16,9 @@ struct facts {
     bool fractions;
     uint64_t misfits; /* cells that the planned type cannot hold */
     char first_misfit[40];
-    const char *misfit_record; /* in a chunk */
-    uint64_t misfit_line;      /* in the total */
-    struct dictionary spellings;
+    const char *misfit_record;   /* in a chunk */
+    uint64_t misfit_line;        /* in the total */
+    struct dictionary spellings; /* of a category; of numbers, those that chunk_note_spelling got */
 };
 
 #endif

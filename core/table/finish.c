@@ -68,18 +68,30 @@ static enum error_code finish_category(struct builder *builder, const struct pla
     return code;
 }
 
+/* Numbers in JSON's strings, or written like 007 or 10%, go back out as the text that came. */
+static enum error_code finish_numbers(struct builder *builder, const struct plan *plan,
+                                      size_t index, struct stored_column *stored, struct error *err)
+{
+    const struct facts *facts = &builder->facts[index];
+    const struct dictionary *spellings = &facts->spellings;
+    if (spellings->count && !plan->sparse && !facts->tally.counts[TALLY_BARE_NUMBERS])
+        stored->column.form = FORM_TEXT;
+    if (stored->column.form != FORM_TEXT || spellings->count > plan->most_spelled)
+        return ERR_NONE;
+    return sink_put(&builder->sink, spellings->text.data, spellings->text.size, &stored->names,
+                    err);
+}
+
 static void summarize(const struct builder *builder, const struct plan *plan, size_t index,
                       struct column *column)
 {
     const struct facts *facts = &builder->facts[index];
     const struct column_plan *planned = &plan->columns[index];
-    bool quoted = !plan->delimiter && !plan->sparse && facts->present &&
-                  !facts->tally.counts[TALLY_BARE_NUMBERS];
     bool ordered = planned->order_told || (planned->order_shown && !planned->order_unsettled);
     double mean = facts->sum / (double)facts->present / SUM_SCALE;
     *column = (struct column){
         .type = planned->type,
-        .form = planned->type == COLUMN_NUMBER && !quoted ? FORM_NUMBER : FORM_TEXT,
+        .form = planned->type == COLUMN_NUMBER ? FORM_NUMBER : FORM_TEXT,
         .style = {.decimal = (char)(planned->mark_shown ? planned->rules.mark : '\0'),
                   .date_order = ordered ? planned->order : DATE_ORDER_NONE},
         .missing = builder->rows - facts->present,
@@ -110,16 +122,20 @@ static void place_columns(const struct plan *plan, struct table *table)
     }
 }
 
-static void explain_skips(const struct builder *builder, struct notices *notices)
+static void explain_odd_lines(const struct builder *builder, struct notices *notices)
 {
-    static const char *const what[SKIP_REASONS] = {[SKIP_EMPTY] = "an empty row",
-                                                   [SKIP_COMMENT] = "a comment",
-                                                   [SKIP_HEADER] = "a repeat of the header"};
-    for (size_t i = 0; i < SKIP_REASONS; i++)
-        if (builder->skipped[i].count)
-            notices_add(notices, i == SKIP_EMPTY ? "empty_rows" : "line_skipped", NULL,
-                        "line %" PRIu64 " is %s and was skipped (%" PRIu64 " in all)",
-                        builder->skipped[i].line, what[i], builder->skipped[i].count);
+    static const struct {
+        const char *code, *what;
+    } kinds[ODD_LINES] = {
+        [ODD_EMPTY] = {"empty_rows", "an empty row and was skipped"},
+        [ODD_COMMENT] = {"line_skipped", "a comment and was skipped"},
+        [ODD_HEADER] = {"line_skipped", "a repeat of the header and was skipped"},
+        [ODD_EMPTY_KEPT] = {"empty_rows_kept", "an empty row, whose cells all count as missing"},
+    };
+    for (size_t i = 0; i < ODD_LINES; i++)
+        if (builder->odd_lines[i].count)
+            notices_add(notices, kinds[i].code, NULL, "line %" PRIu64 " is %s (%" PRIu64 " in all)",
+                        builder->odd_lines[i].line, kinds[i].what, builder->odd_lines[i].count);
 }
 
 /* Margins and trailing separators leave columns with no name and nothing in them. */
@@ -156,7 +172,7 @@ static enum error_code finish_columns(struct builder *builder, struct plan *plan
                                       struct table *table, struct error *err)
 {
     struct notices *notices = &table->notices;
-    explain_skips(builder, notices);
+    explain_odd_lines(builder, notices);
     place_columns(plan, table);
     for (size_t i = 0; i < plan->n_columns; i++) {
         const char *name = dictionary_text(&plan->names, i).text;
@@ -165,6 +181,9 @@ static enum error_code finish_columns(struct builder *builder, struct plan *plan
             verdict_explain(plan, i, &builder->facts[i], notices);
         if (plan_stores(&plan->columns[i], COLUMN_CATEGORY) &&
             finish_category(builder, plan, i, table, err))
+            return err->code;
+        if (plan_stores(&plan->columns[i], COLUMN_NUMBER) &&
+            finish_numbers(builder, plan, i, &table->columns[i], err))
             return err->code;
         if (notices->count < MAX_NOTICES && table->read_as.header && !plan->hints &&
             plan->columns[i].unnamed && !is_padding(builder, table, i))

@@ -156,7 +156,7 @@ static bool read_gap(struct row_reader *reader, bool last)
     scan_peek(scanner);
     const char *remark = scanner->at;
     if (scan_remarks(scanner))
-        chunk_skip_record(reader->chunk, SKIP_COMMENT, remark);
+        chunk_note_line(reader->chunk, ODD_COMMENT, remark);
     return scanner->at < scanner->end || (last && !json->in_array) || scan_fail(scanner, NULL);
 }
 

@@ -30,6 +30,12 @@ static inline bool number_may_be_grouped(struct span digits, size_t mark)
            is_digit(digits.text[mark + 1]) && is_digit(digits.text[mark + 2]);
 }
 
+/* Whole digits that a double would not give back: 007, or a key of 16 digits or more. */
+static inline bool number_is_code(struct span digits)
+{
+    return ((digits.size > 1) & (digits.text[0] == '0')) | (digits.size >= 16);
+}
+
 /* Such as the postal code 08123. Shorter ones are more often hours or months. */
 static inline bool number_is_padded(struct span digits)
 {

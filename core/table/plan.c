@@ -1,10 +1,13 @@
 #include "core/table/plan.h"
 
+#include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/table/limits.h"
 #include "core/table/names.h"
 
 #include <stdlib.h>
+
+enum { SPELLED_NUMBERS = 10000, ALL_SPELLED_NUMBERS = 1000000 };
 
 enum error_code plan_too_many_columns(struct error *err)
 {
@@ -129,6 +132,7 @@ enum error_code plan_set_columns(struct plan *plan, const struct span *names, si
     if (names_assign(&plan->names, names, count, notices, err))
         return err->code;
     plan->n_columns = count;
+    plan->most_spelled = size_min(SPELLED_NUMBERS, ALL_SPELLED_NUMBERS / (count + 1));
     plan->mark = (char)(options->decimal ? options->decimal : '.');
     for (size_t i = 0; i < count; i++)
         plan->columns[i] = (struct column_plan){

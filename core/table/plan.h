@@ -36,7 +36,8 @@ struct plan {
     size_t n_columns;
     uint32_t *kept_places; /* for each of hints->keep */
     size_t n_kept;
-    char mark; /* the decimal mark of the file as a whole */
+    char mark;           /* the decimal mark of the file as a whole */
+    size_t most_spelled; /* a column of numbers with more spellings than this keeps none */
 };
 
 /* Replaces the columns; `names` may be NULL. After ERR_UNKNOWN_COLUMN the plan is still fit to use.
@@ -48,6 +49,11 @@ void plan_free(struct plan *plan);
 static inline bool plan_stores(const struct column_plan *column, enum column_type type)
 {
     return !column->skipped && column->type == type;
+}
+
+static inline bool plan_keeps_empty_rows(const struct plan *plan)
+{
+    return plan->hints && plan->hints->every_row;
 }
 
 /* Whether the hints are those of a table that had no header. */

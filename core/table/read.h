@@ -24,6 +24,7 @@ struct read_hints {
     size_t n_columns;
     const char *const *keep; /* columns for table_kept_text; an unknown one is refused */
     size_t n_keep;
+    bool every_row; /* a row of empty cells is a row, so that answers stay in line with them */
 };
 
 /* A hint for each of the table's columns, borrowing its names. free() it; NULL if no room. */

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/table/names.h"
+#include "core/table/number.h"
 #include "core/table/read.h"
 #include "core/table/storage.h"
 
@@ -170,6 +171,20 @@ const char *table_level_name(const struct table *table, size_t column, uint32_t 
     const struct stored_column *stored = &table->columns[column];
     const uint64_t *name_at = (const void *)(table->data + stored->name_at.offset);
     return table->data + stored->names.offset + name_at[level];
+}
+
+bool table_next_spelling(const struct table *table, size_t column, struct spelled_number *spelled)
+{
+    const struct stored_column *stored = &table->columns[column];
+    const char *first = table->data + stored->names.offset;
+    char mark = stored->column.style.decimal;
+    struct number number;
+    spelled->text = spelled->text ? strchr(spelled->text, '\0') + 1 : first;
+    if (spelled->text == first + stored->names.size)
+        return false;
+    bool read = number_read(span_of(spelled->text), (char)(mark ? mark : '.'), &number);
+    spelled->value = read ? number.value : NAN;
+    return true;
 }
 
 static const uint32_t *entry_ends(const struct table *table, const struct block *block)

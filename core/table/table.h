@@ -94,6 +94,16 @@ void table_levels(const struct table *table, size_t column, size_t first, size_t
 /* The level's commonest spelling, trimmed and composed (NFC). */
 const char *table_level_name(const struct table *table, size_t column, uint32_t level);
 
+/*
+ * Goes through the ways in which a FORM_TEXT column of numbers wrote them, such as 007 or 10%.
+ * Start with {0}. A column with too many to be labels has none.
+ */
+struct spelled_number {
+    const char *text;
+    double value;
+};
+bool table_next_spelling(const struct table *table, size_t column, struct spelled_number *spelled);
+
 /* A row's cell in column number `kept` of read_hints.keep, as the text that came. */
 const char *table_kept_text(const struct table *table, size_t kept, size_t row);
 

@@ -1,6 +1,7 @@
 #include "core/table/verdict.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     STRAY_SHARE = 10,  /* up to one cell in this many may be a slip */
@@ -212,6 +213,18 @@ static void explain_numbers(const struct column_plan *column, const struct tally
                     name);
 }
 
+/* Above 2^53, doubles skip whole numbers. Keys of 64 bits stay below 2^64. */
+static void explain_long_numbers(const struct facts *facts, const char *name,
+                                 struct notices *notices)
+{
+    double largest = fmax(facts->max, -facts->min);
+    if (!facts->fractions && largest >= 0x1p53 && largest <= 0x1p64)
+        notices_add(notices, "digits_rounded", name,
+                    "\"%.100s\" has whole numbers too long to be kept exactly, so close ones may "
+                    "have become equal; if they are keys or labels, set types.%.100s=category",
+                    name, name);
+}
+
 static void explain_dates(const struct column_plan *column, const struct tally *tally,
                           const char *name, struct notices *notices)
 {
@@ -262,6 +275,8 @@ void verdict_explain(const struct plan *plan, size_t column, const struct facts 
         explain_dates(planned, &facts->tally, name, notices);
     else if (!planned->skipped && !planned->told)
         explain_category(&facts->tally, name, notices);
+    if (plan_stores(planned, COLUMN_NUMBER) && !planned->told)
+        explain_long_numbers(facts, name, notices);
     /* With hints it is for the model to say what an unreadable cell means. */
     if (facts->misfits && !plan->hints)
         notices_add(notices, "unreadable_cells", name,

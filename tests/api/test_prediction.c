@@ -150,12 +150,44 @@ static void what_the_model_cannot_use_is_neutral_with_a_notice_or_refused_if_str
     fit_free(&fit);
 }
 
+static void an_empty_row_gets_its_own_prediction(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"a,b,colour\n1,2,red\n,,\n2,2,red\n", "[118,125,120]"},
+        {"a,b,colour\n,,\n,,\n1,2,red\n", "[125,125,118]"},
+        {"a;b;colour\r\n1;2;red\r\n\"\"; ;\r\n\r\n", "[118,125]"},
+        {"a,b,colour\n,,\n", "[125]"},
+        {"a,b,colour\n\n1,2,red\n\n2,2,red\n\n", "[118,120]"},
+        {"Title,,\n,,\na,b,colour\n1,2,red\n,,\nSource: our counts,,\n", "[118]"},
+        {"a,b,colour\n-,-,\n1,2,red\n", "[125,118]"},
+        {"a,b,colour\nunknown,unknown,blue\n1,2,red\n2,2,red\n", "[145,118,120]"},
+    };
+    struct fit fit = regression();
+    for (size_t i = 0; i < COUNT(cases); i++)
+        expect(&fit, (struct call){.body = cases[i][0]}, cases[i][1]);
+    expect(&fit, (struct call){.body = cases[0][0]}, "empty_rows_kept");
+    expect(&fit, (struct call){.body = cases[0][0], {"format", "csv", "include", "a"}},
+           "a,y\n1,118\n,125\n2,120\n");
+    fit_free(&fit);
+
+    fit = classifier("x,y\n1,no\n2,yes\n", NULL);
+    expect(&fit, (struct call){.body = "x\n\n-1\n\n-1\n\n"},
+           "[\"yes\",\"no\",\"yes\",\"no\",\"yes\"]");
+    fit_free(&fit);
+}
+
 static void labels_come_back_in_the_form_they_went_in(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
         {"x,y\n1,human\n2,bot\n", "[\"bot\",\"human\"],\"predictions\":[\"human\",\"bot\"]"},
         {"x,y\n1,1.0\n2,-1\n", "[-1,1],\"predictions\":[1,-1]"},
+        {"x,y\n1,007\n2,120\n", "[\"007\",\"120\"],\"predictions\":[\"120\",\"007\"]"},
+        {"x,y\n1,10\n2,09", "[\"09\",\"10\"]"},
+        {"x;y\n1;7,5 %\n2;19 %\n", "[\"7,5 %\",\"19 %\"]"},
+        {"x,y\n1,9007199254740993\n2,1\n", "[\"1\",\"9007199254740993\"]"},
+        {"[{\"x\":1,\"y\":\"1.0\"},{\"x\":2,\"y\":\"2.50\"}]", "[\"1.0\",\"2.50\"]"},
         {"x,y\n1,00701\n2,01234\n", "[\"00701\",\"01234\"]"},
         {"[{\"x\":1,\"y\":true},{\"x\":2,\"y\":false}]",
          "[false,true],\"predictions\":[true,false]"},
@@ -313,6 +345,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_are_matched_by_name_in_every_format),
         cmocka_unit_test(what_the_model_cannot_use_is_neutral_with_a_notice_or_refused_if_strict),
+        cmocka_unit_test(an_empty_row_gets_its_own_prediction),
         cmocka_unit_test(labels_come_back_in_the_form_they_went_in),
         cmocka_unit_test(the_threshold_speaks_of_the_positive_class),
         cmocka_unit_test(csv_repeats_included_cells_as_they_came_and_runs_no_formula),

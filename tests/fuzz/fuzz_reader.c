@@ -90,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct column_hint *columns = table_hints(table);
     const char *kept = table_column(table, 0)->name;
-    const struct read_hints hints = {columns, table_columns(table), &kept, 1};
+    const struct read_hints hints = {columns, table_columns(table), &kept, 1, true};
     struct table *again = read_checked(&hints, data, size);
     for (size_t row = 0; again && row < table_rows(again); row++)
         REQUIRE(is_text(table_kept_text(again, 0, row)));

@@ -176,7 +176,8 @@ static struct fit fit_with_validation(const char *validation)
 {
     struct fit fit = fit_start("x,c,y\n1,red,no\n3,blue,yes\n1,red,no\n3,blue,yes\n", "y");
     struct column_hint *columns = table_hints(fit.source.table);
-    fit.source.validation = table_of_text(validation, &(struct read_hints){columns, 3, NULL, 0});
+    fit.source.validation =
+        table_of_text(validation, &(struct read_hints){columns, 3, NULL, 0, false});
     fit.config.data.validation_fraction = 0.2;
     free(columns);
     return fit;

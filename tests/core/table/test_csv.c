@@ -89,6 +89,11 @@ static void lines_around_the_table_are_skipped_with_a_notice_each(void **state)
         "sep=,\nx,kind,y\n" ROWS,
         "inputs,,outputs\nx,kind,y\n" ROWS,
         "x,kind,y\nmm,,kg\n" ROWS,
+        "x,kind,y\n-----,----,---\n" ROWS,
+        "| x | kind | y |\n|--:|:-:|--:|\n| 1.5 | red | 10 |\n| 2 | green | 20 |\n| 3 | red | 30 "
+        "|\n",
+        "  x  | kind  | y\n-----+-------+---\n 1.5 | red   | 10\n   2 | green | 20\n   3 | red   | "
+        "30\n",
         "x,kind,y\n-,,(%)\n" ROWS,
         "x,kind,y\n" ROWS "Source: our own counts\n",
         "x,kind,y\n" ROWS "\nPrinted on Monday,,\n",
@@ -122,6 +127,13 @@ static void notices_and_read_as_name_the_lines(void **state)
     table_release(table);
 }
 
+static void a_header_that_could_be_a_row_gets_a_notice(void **state)
+{
+    (void)state;
+    assert_reads("ann,lost,7\nbob,2,3\ncy,3,4\n", NULL, "ann:c|lost:n|7:n / bob|2|3 / cy|3|4",
+                 "header_assumed");
+}
+
 static void rows_that_look_odd_are_still_rows(void **state)
 {
     (void)state;
@@ -132,6 +144,15 @@ static void rows_that_look_odd_are_still_rows(void **state)
     assert_reads("colour,n\n#fff,1\n#000,2\n", NULL, "colour:c|n:n / #fff|1 / #000|2", "");
     assert_reads("kind,y\nred,lost\nred,1\ngreen,2\nblue,3\n", NULL,
                  "kind:c|y:n / red|~ / red|1 / green|2 / blue|3", "unreadable_cells");
+    assert_reads("x,y\n-,-\n1,2\n", NULL, "x:n|y:n / ~|~ / 1|2", "");
+    assert_reads("town,x,y\nNew York City,1,2\nRome,3,4\nSalt Lake City,,\n", NULL,
+                 "town:c|x:n|y:n / New York City|1|2 / Rome|3|4 / Salt Lake City|~|~", "");
+    assert_reads("k,x,y\na,lost,lost\nb,1,2\nc,3,4\nd,5,6\n", NULL,
+                 "k:c|x:n|y:n / a|~|~ / b|1|2 / c|3|4 / d|5|6",
+                 "unreadable_cells unreadable_cells");
+    assert_reads("k,x,y\na,lost,late\na,1,2\nc,3,4\nd,5,6\n", NULL,
+                 "k:c|x:n|y:n / a|~|~ / a|1|2 / c|3|4 / d|5|6",
+                 "unreadable_cells unreadable_cells");
     assert_reads("x,y\nNA,NA\n1,2\n", NULL, "x:n|y:n / ~|~ / 1|2", "");
 }
 
@@ -237,6 +258,7 @@ int main(void)
         cmocka_unit_test(quotes_hold_delimiters_line_breaks_and_quotes),
         cmocka_unit_test(lines_around_the_table_are_skipped_with_a_notice_each),
         cmocka_unit_test(notices_and_read_as_name_the_lines),
+        cmocka_unit_test(a_header_that_could_be_a_row_gets_a_notice),
         cmocka_unit_test(rows_that_look_odd_are_still_rows),
         cmocka_unit_test(columns_without_names_are_numbered),
         cmocka_unit_test(repeated_names_get_a_suffix_that_is_free),

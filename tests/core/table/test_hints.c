@@ -12,7 +12,7 @@ static const struct column_hint columns[] = {
     {"Code", COLUMN_CATEGORY, {.keeps_markers = 1}},
     {"day", COLUMN_DATE, {.date_order = DATE_ORDER_MDY}},
 };
-static const struct read_hints hints = {columns, COUNT(columns), NULL, 0};
+static const struct read_hints hints = {columns, COUNT(columns), NULL, 0, false};
 
 static struct table *read_with(const struct read_hints *given, const char *text)
 {
@@ -55,7 +55,7 @@ static void one_column_never_serves_two_hints(void **state)
 {
     (void)state;
     const struct column_hint twins[] = {{"A", COLUMN_NUMBER, {0}}, {"a", COLUMN_NUMBER, {0}}};
-    struct table *table = read_with(&(struct read_hints){twins, 2, NULL, 0}, "{\"a\": 1}");
+    struct table *table = read_with(&(struct read_hints){twins, 2, NULL, 0, false}, "{\"a\": 1}");
     struct error err;
     size_t column;
     assert_int_equal(table_find_column(table, "a", NULL, &column, &err), ERR_NONE);
@@ -67,7 +67,7 @@ static void kept_columns_come_back_as_they_came(void **state)
 {
     (void)state;
     const char *const keep[] = {"ID", "size", "id"};
-    struct read_hints keeping = {columns, COUNT(columns), keep, COUNT(keep)};
+    struct read_hints keeping = {columns, COUNT(columns), keep, COUNT(keep), false};
     const char *const inputs[] = {
         "id,size\n007,1.50\n\" a,\"\"b\",\n",
         "[{\"id\": \"007\", \"size\": 1.50}, {\"id\": \" a,\\\"b\", \"size\": null}]"};
@@ -90,7 +90,7 @@ static void a_table_gives_the_hints_for_its_validation_table(void **state)
     const char *training = "a;13/01/2024;1,5\nb;14/01/2024;2\n";
     struct table *table = reading_run(&(struct reading){0}, training, strlen(training));
     struct column_hint *given = table_hints(table);
-    const struct read_hints trained = {given, table_columns(table), NULL, 0};
+    const struct read_hints trained = {given, table_columns(table), NULL, 0, false};
     assert_table(read_with(&trained, "7\t01/02/2024\t1,250"),
                  "column_1:c|column_2:d|column_3:n / 7|2024-02-01|1.25", "no_header");
     free(given);

@@ -50,6 +50,25 @@ static void numbers_are_read_however_they_are_spelled(void **state)
     assert_column("1700000000001|1700000000002", "", 'n', "1700000000001|1700000000002", "");
 }
 
+static void times_are_read_as_logs_write_them(void **state)
+{
+    (void)state;
+    const char *const times[] = {"Sun Mar 31 14:05:00 2024", "Sun Mar 31 16:05:00 +0200 2024",
+                                 "Mar 31 14:05:00 UTC 2024", "31/Mar/2024:15:05:00 +0100",
+                                 "31MAR2024:14:05:00"};
+    for (size_t i = 0; i < COUNT(times); i++)
+        assert_column(times[i], "", 'd', "2024-03-31T14:05:00Z", "");
+    assert_column("Mar 31 14:05:00", "", 'c', "Mar 31 14:05:00", "");
+}
+
+static void keys_too_long_for_a_double_get_a_notice(void **state)
+{
+    (void)state;
+    struct table *table = read_column("1234567890123456789|1234567890123456790", "");
+    assert_told(table, "types.v=category");
+    table_release(table);
+}
+
 static void what_only_resembles_a_number_is_not_one(void **state)
 {
     (void)state;
@@ -246,6 +265,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_read_however_they_are_spelled),
+        cmocka_unit_test(times_are_read_as_logs_write_them),
+        cmocka_unit_test(keys_too_long_for_a_double_get_a_notice),
         cmocka_unit_test(what_only_resembles_a_number_is_not_one),
         cmocka_unit_test(a_column_that_reads_both_ways_follows_the_rest_of_the_file),
         cmocka_unit_test(markers_among_numbers_are_missing),
