@@ -45,6 +45,8 @@ struct update {
     bool contended; /* other cores hold copies of the weights */
 };
 
+enum { SHORT_ROW = 160 }; /* floats */
+
 /* Rows that will be needed soon. A tile fetches a few short ones, or a long one bit by bit. */
 struct lookahead {
     const float *base;
@@ -80,7 +82,7 @@ struct product {
     bool contended; /* other cores hold copies of what will be written */
     bool few_rows;  /* the whole batch has few, which `multiply_transposed` sums another way */
     float *scratch; /* product_scratch() floats, for bf16 and `multiply_transposed` */
-    struct lookahead *lookahead; /* may be NULL; only used with `b_rows` */
+    struct lookahead *lookahead; /* may be NULL */
 };
 
 /* Values on their way through an activation. */

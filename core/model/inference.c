@@ -83,7 +83,7 @@ enum error_code inference_run(struct inference *inference, const struct network 
                               const struct samples *samples, size_t first, size_t count,
                               struct team *team, struct outputs *out, struct error *err)
 {
-    size_t useful = size_min(count * network_row_cost(network) / THREAD_COST, count);
+    size_t useful = size_min(count * network_row_cost(network, samples) / THREAD_COST, count);
     unsigned members = (unsigned)size_min(size_max(useful, 1), team_size(team));
     if (!array_reserve(&inference->passes, &inference->capacity, members, sizeof(struct pass)))
         return error_no_memory(err);

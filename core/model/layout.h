@@ -55,10 +55,18 @@ static inline size_t network_block_start(const struct network *network, size_t b
     return (width * block / network->input_blocks + panel / 2) & ~(panel - 1);
 }
 
-/* Multiply-adds that one row's dense inputs cost on the way forward. */
-static inline size_t network_row_cost(const struct network *network)
+/* Rounded up. */
+static inline size_t samples_entries_per_row(const struct samples *samples)
 {
-    return network->lookup_at;
+    if (!samples->n_sparse || !samples->rows)
+        return 0;
+    return divide_up(samples->sparse_start[samples->rows], samples->rows);
+}
+
+/* What one of these rows costs on the way forward, in multiply-adds. A look-up counts as four. */
+static inline size_t network_row_cost(const struct network *network, const struct samples *samples)
+{
+    return network->lookup_at + 4 * samples_entries_per_row(samples) * network->lookup_width;
 }
 
 /* How many weights and biases a shape has. */

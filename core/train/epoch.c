@@ -33,21 +33,29 @@ static struct train_event event_now(const struct trainer *trainer, enum train_ev
         .metrics = metrics_none()};
 }
 
-/* The job ends on a step that knew it was the last, just as it would under `max_steps`. */
+/* The step at which the clock ends the job, or 0 while it does not. */
+static uint64_t step_by_clock(const struct trainer *trainer)
+{
+    const struct progress *progress = &trainer->progress;
+    const struct position *at = &progress->position;
+    double budget = trainer->config->max_seconds;
+    if (trainer->clock_step || budget <= 0 || progress->seconds < budget ||
+        progress->events < trainer->events_stored)
+        return trainer->clock_step;
+    /* Within an epoch it ends on a step that knows it is the last, as it would by `max_steps`. */
+    bool between_epochs = at->step > 0 && at->row == 0 && at->round == 0;
+    return at->step + !between_epochs;
+}
+
 static void check_clock(struct trainer *trainer)
 {
     struct progress *progress = &trainer->progress;
-    const struct position *at = &progress->position;
-    double budget = trainer->config->max_seconds;
-    if (budget <= 0 || progress->seconds < budget || progress->events < trainer->events_stored)
+    uint64_t step = step_by_clock(trainer);
+    if (!step || step >= progress->final_step || step < progress->position.step)
         return;
-    bool between_epochs = at->step > 0 && at->row == 0 && at->round == 0;
-    uint64_t final_step = at->step + !between_epochs;
-    if (final_step < progress->final_step) {
-        progress->final_step = final_step;
-        progress->stopped_by_clock = true;
-    }
-    if (between_epochs)
+    progress->final_step = step;
+    progress->stopped_by_clock = true;
+    if (step == progress->position.step)
         progress->phase = PHASE_REPORT;
 }
 

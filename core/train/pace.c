@@ -17,7 +17,9 @@ static unsigned settled_threads(const struct pace *pace, unsigned available)
 unsigned pace_threads(struct pace *pace, unsigned available)
 {
     if (pace->trial > available)
-        *pace = (struct pace){.settled = pace->settled, .round_seconds = pace->round_seconds};
+        *pace = (struct pace){.settled = pace->settled,
+                              .most_rounds = pace->most_rounds,
+                              .round_seconds = pace->round_seconds};
     return pace->trial ? pace->trial : settled_threads(pace, available);
 }
 
@@ -25,7 +27,8 @@ size_t pace_rounds(const struct pace *pace)
 {
     if (pace->round_seconds <= 0)
         return 1;
-    return (size_t)fmax(1, (pace->warming ? RUN_SECONDS / 4 : RUN_SECONDS) / pace->round_seconds);
+    double fitting = (pace->warming ? RUN_SECONDS / 4 : RUN_SECONDS) / pace->round_seconds;
+    return (size_t)fmax(1, fmin(fitting, (double)pace->most_rounds));
 }
 
 static void start_trial(struct pace *pace, unsigned available)
@@ -42,23 +45,28 @@ static void end_trial(struct pace *pace, double cost, double seconds)
 {
     bool won = pace->tried_more ? cost < pace->settled_cost * WORTH_A_THREAD
                                 : cost * WORTH_A_THREAD < pace->settled_cost;
-    double lost_seconds = seconds * fabs(1 - pace->settled_cost / cost);
+    double lost_seconds = fmax(seconds * fabs(1 - pace->settled_cost / cost), seconds / 10);
+    double affordable = fmin(lost_seconds / TRIAL_SHARE, MAX_SECONDS_BETWEEN_TRIALS);
+    /* A short trial can be decided by luck, so only a run of losses makes trials rare. */
+    pace->between_trials =
+        fmax(won ? 0 : fmin(3 * pace->between_trials, affordable), 2 * WINDOW_SECONDS);
+    pace->until_trial = pace->between_trials;
     pace->rival_cost = won ? pace->settled_cost : cost;
-    pace->until_trial =
-        fmin(fmax(lost_seconds, seconds / 10) / TRIAL_SHARE, MAX_SECONDS_BETWEEN_TRIALS);
     if (won) {
         pace->settled = pace->trial;
-        pace->settled_cost = cost;
-        /* The next trial goes on the same way if it can, and soon: this one may have been luck. */
+        pace->settled_cost = pace->last_cost = cost;
+        /* So that the next trial goes on the same way, if it can. */
         pace->tried_more = !pace->tried_more;
-        pace->until_trial = 4 * WINDOW_SECONDS;
     }
     pace->trial = 0;
 }
 
 static void end_window(struct pace *pace, unsigned available, double cost, double seconds)
 {
-    pace->settled_cost = pace->settled_cost > 0 ? (pace->settled_cost + cost) / 2 : cost;
+    /* One slow window is an interruption; two in a row are how things are. */
+    double lasting = pace->last_cost > 0 ? fmin(cost, pace->last_cost) : cost;
+    pace->last_cost = cost;
+    pace->settled_cost = pace->settled_cost > 0 ? (pace->settled_cost + lasting) / 2 : lasting;
     pace->until_trial -= seconds;
     bool overtaken = pace->rival_cost > 0 && pace->settled_cost > 1.25 * pace->rival_cost;
     if (pace->until_trial <= 0 || overtaken)
@@ -67,7 +75,10 @@ static void end_window(struct pace *pace, unsigned available, double cost, doubl
 
 void pace_record(struct pace *pace, unsigned available, size_t rounds, double seconds)
 {
-    pace->round_seconds = seconds / (double)rounds;
+    /* A run cut short by the epoch's end says little about the pace, unless it is slower. */
+    double round_seconds = seconds / (double)rounds;
+    pace->round_seconds = fmax(round_seconds, pace->round_seconds / 2);
+    pace->most_rounds = 4 * rounds > pace->most_rounds ? 4 * rounds : pace->most_rounds;
     if (available == 1 || pace->warming) {
         pace->warming = false;
         return;

@@ -13,10 +13,12 @@
 struct pace {
     unsigned settled, trial; /* thread counts; `trial` is 0 between trials */
     bool warming, tried_more;
+    size_t most_rounds;   /* grows step by step, since a few rounds may have been cheap ones */
     double round_seconds; /* in the last run */
     double window_seconds, window_rounds;
     double settled_cost, rival_cost; /* seconds a round; 0 when unknown */
-    double until_trial;
+    double last_cost;                /* of the last window alone */
+    double between_trials, until_trial;
 };
 
 unsigned pace_threads(struct pace *pace, unsigned available);

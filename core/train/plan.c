@@ -10,23 +10,19 @@ enum {
     SMALL_MODEL = 1 << 15, /* weights */
     LARGE_MODEL = 1 << 17,
     MAX_GROUPS_WEIGHTS = 1 << 24,
+    MIN_CHUNK_ROWS = 2 * PASS_ROW_UNIT,
     MIN_GROUP_ROWS = 64,
     MIN_WIDE_GROUP_ROWS = 512, /* below it, sharing out the inputs is cheaper */
     MAX_GROUP_CHUNK_ROWS = 128,
     MAX_SHARED_CHUNK_ROWS = 256,
     SINGLE_CHUNK_VALUES = 1 << 16,
-    MAX_CHUNK_COST = 1 << 28, /* a few hundredths of a second, so that a slice can end in time */
+    MAX_ROUND_COST = 1 << 28, /* a few hundredths of a second, so that a slice can end in time */
     MIN_PIECE_WEIGHTS = 1024,
     MAX_PIECE_ROWS = 288,
     PIECES_WANTED = 64,
     UPDATE_COST = 24,     /* of one weight */
     THREAD_COST = 100000, /* in a step, below which a thread only adds waiting */
 };
-
-static size_t entries_per_row(const struct samples *samples)
-{
-    return samples->n_sparse ? divide_up(samples->sparse_start[samples->rows], samples->rows) : 0;
-}
 
 /* A group pays once its rows' values outweigh the gradient that it must hand over. */
 static size_t count_groups(const struct network *network, size_t row_values, size_t row_cost,
@@ -36,16 +32,18 @@ static size_t count_groups(const struct network *network, size_t row_values, siz
     if (network->input_blocks > 1)
         least_rows = size_max(least_rows, MIN_WIDE_GROUP_ROWS);
     size_t groups = 1;
-    while (groups < MAX_GROUPS && 2 * groups * least_rows <= batch_rows)
+    size_t most = size_min(MAX_ROUND_COST / (MIN_CHUNK_ROWS * row_cost),
+                           size_min(MAX_GROUPS_WEIGHTS / network->count, MAX_GROUPS));
+    while (2 * groups <= most && 2 * groups * least_rows <= batch_rows)
         groups *= 2;
     if (!network->shape.n_hidden)
         return groups;
     /* A large model has work for many threads, and two groups would leave most of them idle. */
     if (network->count > LARGE_MODEL)
-        return groups >= 4 && groups * network->count <= MAX_GROUPS_WEIGHTS ? groups : 1;
+        return groups >= 4 ? groups : 1;
     /* A small one is quicker to hand over, in two long runs, than its rows are in many short ones.
      */
-    bool splits = network->count <= SMALL_MODEL && batch_rows >= 2 * (size_t)PASS_ROW_UNIT &&
+    bool splits = network->count <= SMALL_MODEL && batch_rows >= MIN_GROUP_ROWS &&
                   3 * batch_rows * row_cost >= 2 * (size_t)THREAD_COST;
     return size_max(groups, splits ? 2 : 1);
 }
@@ -55,7 +53,7 @@ static size_t count_chunk_rows(const struct plan *plan, size_t row_values, size_
     size_t most = plan->single   ? SINGLE_CHUNK_VALUES / row_values
                   : plan->shared ? MAX_SHARED_CHUNK_ROWS
                                  : MAX_GROUP_CHUNK_ROWS;
-    most = size_max(size_min(most, MAX_CHUNK_COST / row_cost), 2 * (size_t)PASS_ROW_UNIT);
+    most = size_max(size_min(most, MAX_ROUND_COST / (row_cost * plan->groups)), MIN_CHUNK_ROWS);
     size_t chunks = round_up(divide_up(plan->batch_rows, most), plan->groups);
     size_t rows = divide_up(plan->batch_rows, chunks);
     return plan->shared ? size_min(round_up(rows, PASS_ROW_UNIT), plan->batch_rows) : rows;
@@ -143,8 +141,8 @@ bool plan_init(struct plan *plan, const struct network *network, const struct sa
                size_t batch_rows, bool may_skip)
 {
     const struct network_shape *shape = &network->shape;
-    const size_t entries = entries_per_row(samples);
-    const size_t row_cost = network_row_cost(network) + 4 * entries * network->lookup_width;
+    const size_t entries = samples_entries_per_row(samples);
+    const size_t row_cost = network_row_cost(network, samples);
     size_t row_values = shape->n_dense + entries;
     for (size_t l = 0; l <= shape->n_hidden; l++)
         row_values += network->layers[l].outputs;

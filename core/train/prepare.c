@@ -30,7 +30,8 @@ static enum error_code build_parts(struct trainer *trainer, struct error *err)
     if (code)
         return code;
     size_t rows = size_max(features->train.rows, features->validation.rows);
-    size_t block = size_max(SCORED_COST / network_row_cost(trainer->network), MIN_SCORED_ROWS);
+    size_t block = size_max(SCORED_COST / network_row_cost(trainer->network, &features->train),
+                            MIN_SCORED_ROWS);
     trainer->inference_rows = size_min(size_min(block, MAX_SCORED_ROWS), rows);
     code = inference_create(trainer->network, trainer->inference_rows, &trainer->inference, err);
     if (!code)

@@ -283,23 +283,35 @@ static void take_round(struct member *m, uint64_t final_step)
     m->at.step++;
 }
 
-/* A linear model's rows are fetched by its tiles, forward and back, a chunk ahead. */
-static struct lookahead aim_lookahead(const struct stepper *stepper, const struct hand *hand)
+/* The tiles that one thread runs in a chunk, of the kinds that fetch ahead. */
+static size_t count_fetching_tiles(const struct member *m, size_t inputs, bool by_columns)
 {
-    const struct network *network = stepper->network;
-    const size_t inputs = network->shape.n_dense, outputs = network->shape.n_outputs;
-    if (network->shape.n_hidden || !inputs)
+    const struct network *network = m->stepper->network;
+    const struct kernels *kernels = network->kernels;
+    if (network->shape.n_hidden) {
+        size_t gradient_tiles = network->lookup_at / (TILE_ROWS * kernels->panel);
+        /* Short tiles fetch nothing, so the rest take a little more. */
+        return gradient_tiles * 4 / 5 / (by_columns ? m->count : 1);
+    }
+    const size_t outputs = network->shape.n_outputs, all = network->shape.n_dense;
+    const size_t blocks = (network->input_blocks * inputs + all / 2) / all;
+    return blocks * m->stepper->plan.chunk_rows * outputs / kernels->dot_tile_sums +
+           inputs / kernels->panel * divide_up(outputs, TILE_ROWS);
+}
+
+static struct lookahead aim_lookahead(const struct member *m, const struct hand *hand)
+{
+    const struct network_shape *shape = &m->stepper->network->shape;
+    if (shape->n_dense <= (shape->n_hidden ? SHORT_ROW : 0))
         return (struct lookahead){0};
-    const size_t floats = hand->columns ? hand->columns : inputs;
-    const size_t rows = stepper->plan.chunk_rows;
-    const size_t blocks = (network->input_blocks * floats + inputs / 2) / inputs;
-    return (struct lookahead){.base = stepper->samples->dense + hand->first_column,
+    const bool own_inputs_only = !shape->n_hidden && hand->columns;
+    const size_t floats = own_inputs_only ? hand->columns : shape->n_dense;
+    return (struct lookahead){.base = m->stepper->samples->dense +
+                                      (own_inputs_only ? hand->first_column : 0),
                               .floats = floats,
-                              .stride = inputs,
-                              .n_rows = rows,
-                              .n_tiles =
-                                  blocks * rows * outputs / network->kernels->dot_tile_sums +
-                                  floats / network->kernels->panel * divide_up(outputs, TILE_ROWS)};
+                              .stride = shape->n_dense,
+                              .n_rows = m->stepper->plan.chunk_rows,
+                              .n_tiles = count_fetching_tiles(m, floats, hand->columns)};
 }
 
 static void equip_member(struct member *m)
@@ -318,7 +330,7 @@ static void equip_member(struct member *m)
         m->pass.layers[0] = m->worker->pass.layers[0];
     m->update = (struct update){&m->step, network->weights, stepper->state, stepper->state_stride,
                                 true,     m->count > 1};
-    m->lookahead = aim_lookahead(stepper, hand);
+    m->lookahead = aim_lookahead(m, hand);
     m->share = (struct pass_share){.network = network,
                                    .samples = stepper->samples,
                                    .pass = &m->pass,

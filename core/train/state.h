@@ -35,7 +35,7 @@ struct progress {
 struct trainer {
     const struct train_config *config;
     const struct network *start;
-    uint64_t events_stored;
+    uint64_t events_stored, clock_step;
     struct bytes checkpoint; /* until there is a network to restore it into */
 
     struct fitter *fitter;

@@ -25,6 +25,7 @@ enum error_code trainer_create(const struct trainer_setup *setup, struct trainer
     if (!made)
         return error_no_memory(err);
     made->config = setup->config;
+    made->clock_step = setup->clock_step;
     made->start = setup->start;
     made->events_stored = setup->events_stored;
     made->baseline = metrics_none();
@@ -105,7 +106,8 @@ static struct train_status describe(const struct trainer *trainer)
                                   .eta_seconds = NAN,
                                   .best_epoch = progress->kept_epoch,
                                   .kept_metrics = progress->kept_metrics,
-                                  .stopped_by_clock = progress->stopped_by_clock};
+                                  .stopped_by_clock = progress->stopped_by_clock &&
+                                                      at->step == progress->final_step};
     if (!trainer->stepper)
         return status;
     status.fitted = true;

@@ -51,6 +51,7 @@ struct trainer_setup {
     const void *checkpoint;      /* copied; NULL to start from the beginning */
     size_t checkpoint_size;
     uint64_t events_stored; /* a replay leaves out this many of the job's first events */
+    uint64_t clock_step;    /* if they include a stop by the clock, the step that it came at */
 };
 
 struct trainer;

@@ -4,19 +4,21 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Longer than threads that keep step usually wait, far shorter than a scheduler's time slice. */
-#define SPIN_SECONDS 100e-6
+/* Longer than the gap between two slices, far shorter than the kernel's own time slice. */
+#define SPIN_SECONDS 250e-6
 enum { SPINS_PER_CLOCK_READ = 64 };
 
 /* A counter that threads wait on: they spin briefly, then sleep. */
 struct signal {
     _Alignas(CACHE_LINE) atomic_uint count;
     atomic_uint sleepers;
+    atomic_int cpu; /* where it was last raised */
 };
 
 struct squad;
@@ -64,6 +66,23 @@ static bool reached(unsigned count, unsigned goal)
     return count - goal < UINT_MAX / 2;
 }
 
+/*
+ * The kernel may wake a thread on the core of the one that woke it. Two that then take turns at
+ * barriers never look busy together, and stay there while another core idles.
+ */
+static bool leave_cpu(int cpu)
+{
+    cpu_set_t allowed, others;
+    if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return false;
+    others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) != 0)
+        return false;
+    (void)sched_setaffinity(0, sizeof allowed, &allowed);
+    return true;
+}
+
 static bool spin_until(struct signal *signal, unsigned goal)
 {
     for (double deadline = 0;;) {
@@ -73,8 +92,12 @@ static bool spin_until(struct signal *signal, unsigned goal)
             relax();
         }
         double now = clock_seconds();
-        if (deadline == 0)
+        if (deadline == 0) {
             deadline = now + SPIN_SECONDS;
+            int cpu = atomic_load_explicit(&signal->cpu, memory_order_relaxed);
+            if (cpu == sched_getcpu() && !leave_cpu(cpu))
+                return false;
+        }
         if (now > deadline)
             return false;
     }
@@ -93,6 +116,7 @@ static void signal_await(struct signal *signal, unsigned goal)
 /* Returns the new count. */
 static unsigned signal_raise(struct signal *signal)
 {
+    atomic_store_explicit(&signal->cpu, sched_getcpu(), memory_order_relaxed);
     unsigned count = atomic_fetch_add(&signal->count, 1) + 1;
     if (atomic_load(&signal->sleepers))
         syscall(SYS_futex, &signal->count, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);

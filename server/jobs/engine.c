@@ -28,7 +28,8 @@ static enum error_code start_trainer(struct engine *engine, struct error *err)
     struct trainer_setup setup = {.config = engine->config,
                                   .source = engine->inputs.source,
                                   .features = engine->shared,
-                                  .events_stored = engine->events_stored};
+                                  .events_stored = engine->events_stored,
+                                  .clock_step = engine->clock_step};
     if (engine->checkpoint_file.text[0]) {
         struct error lost;
         if (!start_from_checkpoint(engine, setup, &lost))

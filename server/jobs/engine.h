@@ -17,7 +17,7 @@ struct engine {
     struct crew *crew;
     struct features *shared; /* retained; NULL to fit them */
     struct file_name checkpoint_file;
-    uint64_t events_stored;
+    uint64_t events_stored, clock_step;
 
     /* The next slice's terms. */
     unsigned threads;

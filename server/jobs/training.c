@@ -31,6 +31,7 @@ void training_open(struct job *job)
     engine->crew = service->crew;
     engine->checkpoint_file = job->record.checkpoint.name;
     engine->events_stored = job->record.trainer_events;
+    engine->clock_step = job->record.train.stopped_by_clock ? job->record.train.step : 0;
     job->claim.wanted = service->scheduler.threads;
     job->next_checkpoint = job->trained + CHECKPOINT_SECONDS;
     job->phase = JOB_OPENING;

@@ -51,7 +51,7 @@ INLINE size_t next_share(size_t left, size_t most)
     return left <= 2 * most ? (left + 1) / 2 : most;
 }
 
-enum { SHORT_ROW = 160, LINE_FLOATS = CACHE_LINE / sizeof(float) };
+enum { LINE_FLOATS = CACHE_LINE / sizeof(float) };
 
 INLINE void lookahead_fetch_short(struct lookahead *ahead, size_t rows)
 {

@@ -2,7 +2,7 @@
 #include "core/kernels/vector/tile.h"
 
 enum {
-    DEPTH_BLOCK = 256,
+    DEPTH_BLOCK = 288,
     /* When `a` is read down its columns, each step of the sum also takes a cache line of it. */
     TRANSPOSED_DEPTH_BLOCK = 128,
     UPDATE_ROWS = 1536 / PANEL,
@@ -74,6 +74,12 @@ INLINE void start_strips(struct strip *strip, const struct product *p, size_t de
     (void)depth;
 }
 
+/* Even parts of at most about `most`, so that bfloat16's pairs stay together. */
+INLINE size_t next_block(size_t left, size_t most)
+{
+    return left <= most ? left : round_up(divide_up(left, divide_up(left, most)), 2);
+}
+
 /* Runs the strip over `b` in blocks of rows that stay in the first cache. */
 INLINE void sum_over(struct strip *strip, struct matrix b, size_t block, enum ending ending)
 {
@@ -81,7 +87,7 @@ INLINE void sum_over(struct strip *strip, struct matrix b, size_t block, enum en
     const uint32_t *b_ids = strip->b_ids;
     strip->b = b;
     do {
-        strip->b.rows = next_share(b.rows, block);
+        strip->b.rows = next_block(b.rows, block);
         b.rows -= strip->b.rows;
         strip->ending = b.rows ? END_STORE : ending;
         KERNEL(multiply_strip)(strip);
@@ -121,9 +127,14 @@ static void update_panel(struct strip *strip, const struct product *p, size_t co
     strip->out = NULL;
 }
 
+/* Whether the rows of `b` in hand begin and end the sum. */
+struct depth_part {
+    bool first, last;
+};
+
 /* The product's columns from `column` on, given their panel `b`. */
 INLINE void multiply_panel(struct strip *strip, const struct product *p, size_t column,
-                           struct matrix b)
+                           struct matrix b, struct depth_part part)
 {
     if (p->ending == END_UPDATE) {
         update_panel(strip, p, column, b);
@@ -133,32 +144,49 @@ INLINE void multiply_panel(struct strip *strip, const struct product *p, size_t 
     strip->out_stride = p->out_stride ? p->out_stride : b.width;
     strip->bias = p->bias ? p->bias + column : NULL;
     strip->gate = p->gate ? p->gate + column : NULL;
-    strip->accumulate = p->accumulate;
+    strip->accumulate = p->accumulate || !part.first;
     strip->claim = p->contended ? strip->out + TILE_ROWS * strip->out_stride : NULL;
     size_t block = p->a_row == 1 ? TRANSPOSED_DEPTH_BLOCK : DEPTH_BLOCK;
     /* END_SCALE needs what `out` holds, so unfinished sums cannot be kept there. */
-    sum_over(strip, b, p->ending == END_SCALE ? b.rows : block, p->ending);
+    sum_over(strip, b, p->ending == END_SCALE ? b.rows : block, part.last ? p->ending : END_STORE);
+}
+
+/* The part of the product that `rows` rows of `b` from `first` on account for. */
+INLINE void multiply_part(struct strip *strip, const struct product *p, size_t first, size_t rows)
+{
+    for (size_t column = 0; column < p->b.width; column += PANEL) {
+        struct matrix b = matrix_panel(&p->b, column);
+        b.data += first * b.stride;
+        b.rows = rows;
+        strip->b_ids = p->b_rows.ids;
+        if (strip->b_ids && column + PANEL > p->b_rows.columns) {
+            struct matrix ragged = {b.data, b.rows, p->b_rows.columns - column, b.stride};
+            KERNEL(gather)(&ragged, strip->b_ids, p->scratch, b.width);
+            b = (struct matrix){p->scratch, b.rows, b.width, b.width};
+            strip->b_ids = NULL;
+        }
+#if HAS_BF16
+        if (p->bf16)
+            b = pair_rows(&b, p->scratch, b.width);
+#endif
+        multiply_panel(strip, p, column, b, (struct depth_part){!first, first + rows == p->b.rows});
+    }
 }
 
 void KERNEL(multiply)(const struct product *p)
 {
     struct strip strip;
     start_strips(&strip, p, p->b.rows);
-    for (size_t column = 0; column < p->b.width; column += PANEL) {
-        struct matrix b = matrix_panel(&p->b, column);
-        strip.b_ids = p->b_rows.ids;
-        if (strip.b_ids && column + PANEL > p->b_rows.columns) {
-            struct matrix ragged = {b.data, b.rows, p->b_rows.columns - column, b.stride};
-            KERNEL(gather)(&ragged, strip.b_ids, p->scratch, b.width);
-            b = (struct matrix){p->scratch, b.rows, b.width, b.width};
-            strip.b_ids = NULL;
-        }
-#if HAS_BF16
-        if (p->bf16)
-            b = pair_rows(&b, p->scratch, b.width);
-#endif
-        multiply_panel(&strip, p, column, b);
-    }
+    /* Long rows of `a` are taken in parts that stay in the second cache while the panels pass. */
+    const bool whole = p->b.stride || p->ending == END_SCALE || p->ending == END_UPDATE;
+    const size_t packing = HAS_BF16 && p->bf16 ? 2 : 1;
+    size_t first = 0;
+    do {
+        size_t rows = whole ? p->b.rows : next_block(p->b.rows - first, packing * DEPTH_BLOCK);
+        multiply_part(&strip, p, first, rows);
+        strip.a += rows / packing * strip.a_column;
+        first += rows;
+    } while (first < p->b.rows);
 }
 
 /* out[c * stride + r] = in[r][c], for whole vectors of rows and a width that four divides. */
@@ -239,5 +267,6 @@ void KERNEL(multiply_transposed)(const struct product *product)
     struct strip strip;
     start_strips(&strip, product, product->b.width);
     for (size_t first = 0; first < product->b.rows; first += PANEL)
-        multiply_panel(&strip, product, first, transposed_panel(product, first));
+        multiply_panel(&strip, product, first, transposed_panel(product, first),
+                       (struct depth_part){true, true});
 }

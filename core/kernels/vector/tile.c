@@ -1,6 +1,6 @@
 #include "core/kernels/vector/tile.h"
 
-enum tile_kind { PLAIN, CHOSEN_ROWS, BF16, TILE_KINDS };
+enum tile_kind { PLAIN, FETCHING, CHOSEN_ROWS, BF16, TILE_KINDS };
 
 /* A constant in each copy of the tile, so that the sums live in registers. */
 struct tile_shape {
@@ -59,7 +59,7 @@ INLINE void tile_multiply(tile_sums sums, struct tile_place *at, size_t depth,
                           struct tile_shape shape)
 {
     for (; depth >= 2; depth -= 2) {
-        if (shape.kind == CHOSEN_ROWS)
+        if (shape.kind == FETCHING || shape.kind == CHOSEN_ROWS)
             fetch_step(&at->fetch);
         tile_advance(sums, at, shape);
         tile_advance(sums, at, shape);
@@ -117,7 +117,7 @@ INLINE void run_tiles(const struct strip *s, size_t row, size_t end, struct tile
             claim_tile(s->claim + row * s->out_stride, s->out_stride, shape);
         tile_sums sums;
         struct tile_place place = tile_place(s, row);
-        if (shape.kind == CHOSEN_ROWS)
+        if (shape.kind == FETCHING || shape.kind == CHOSEN_ROWS)
             place.fetch = lookahead_take(s->lookahead, s->b.rows / 2, s->a);
         tile_start(sums, s, row * s->out_stride, shape);
         tile_multiply(sums, &place, s->b.rows, shape);
@@ -135,7 +135,8 @@ typedef void tile_function(const struct strip *s, size_t row, size_t end);
 #define EACH_SIZE(X, kind) \
     EACH_HEIGHT(X, 1, kind) EACH_HEIGHT(X, 2, kind) EACH_HEIGHT(X, 3, kind) EACH_HEIGHT(X, 4, kind)
 #endif
-#define EACH_FLOAT_TILE(X) EACH_SIZE(X, PLAIN) EACH_HEIGHT(X, TILE_VECTORS, CHOSEN_ROWS)
+#define EACH_FLOAT_TILE(X) \
+    EACH_SIZE(X, PLAIN) EACH_HEIGHT(X, TILE_VECTORS, CHOSEN_ROWS) X(6, TILE_VECTORS, FETCHING)
 #if HAS_BF16
 #define EACH_TILE(X) EACH_FLOAT_TILE(X) EACH_SIZE(X, BF16)
 #else
@@ -159,7 +160,9 @@ void KERNEL(multiply_strip)(const struct strip *strip)
     /* Short tiles wait on their sums' latency, so the last two share what is left over. */
     const size_t rows = strip->rows, odd = rows % TILE_ROWS;
     size_t row = odd && rows > TILE_ROWS ? rows - odd - TILE_ROWS : rows - odd;
-    if (row)
+    if (kind == PLAIN && strip->lookahead && strip->b.width == PANEL)
+        tiles[FETCHING][TILE_VECTORS - 1][TILE_ROWS - 1](strip, 0, row);
+    else if (row)
         by_height[TILE_ROWS - 1](strip, 0, row);
     while (row < rows) {
         size_t height = next_share(rows - row, TILE_ROWS);

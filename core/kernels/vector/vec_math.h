@@ -43,8 +43,8 @@ INLINE vec vec_log1p(vec x)
     ivec bits = (ivec)(1.0F + x);
     ivec exponent = (bits >> 23) - 127;
     vec mantissa = (vec)((bits & 0x007fffff) | 0x3f800000);
-    /* Below 1 the sum has dropped x's low bits, so x itself is used. */
-    vec fraction = vec_select(x >= 1.0F, mantissa - 1.0F, x);
+    /* Below 2 the sum has dropped x's low bits, so x itself is used. */
+    vec fraction = vec_select(exponent > 0, mantissa - 1.0F, x);
     return __builtin_convertvector(exponent, vec) * (float)M_LN2 +
            vec_log_ratio(fraction / (2.0F + fraction));
 }

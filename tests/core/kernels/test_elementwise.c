@@ -123,6 +123,21 @@ static void losses_and_their_gradients_match_plain_code(void **state)
     }
 }
 
+/* Just below 1, e^-|z| makes 1 + e^-|z| round up to 2. */
+static void cross_entropy_of_logits_beside_zero_is_log_two(void **state)
+{
+    (void)state;
+    EACH_ISA (kernels) {
+        float outputs[MAX_LANES], targets[MAX_LANES] = {0}, losses[MAX_LANES];
+        for (int i = 0; i < MAX_LANES; i++)
+            outputs[i] = (float)(i - 8) * 2e-8F;
+        kernels->score(&(struct score){LOSS_CROSS_ENTROPY, outputs, MAX_LANES, 1, MAX_LANES,
+                                       targets, NULL, losses, 0});
+        for (int i = 0; i < MAX_LANES; i++)
+            expect_near(losses[i], M_LN2, 1e-6);
+    }
+}
+
 static void sums_match_plain_loops(void **state)
 {
     (void)state;
@@ -222,6 +237,7 @@ int main(void)
         cmocka_unit_test(no_activation_hides_a_nan),
         cmocka_unit_test(dropout_drops_its_share_and_the_same_units_everywhere),
         cmocka_unit_test(losses_and_their_gradients_match_plain_code),
+        cmocka_unit_test(cross_entropy_of_logits_beside_zero_is_log_two),
         cmocka_unit_test(sums_match_plain_loops),
         cmocka_unit_test(a_shuffle_visits_each_row_once_wherever_it_is_entered),
         cmocka_unit_test(a_shuffle_makes_every_pair_of_neighbours_as_likely),

@@ -8,10 +8,10 @@
 
 #include <cmocka.h>
 
-enum { STRIDE = 528, MOST_ROWS = 528, FLOATS = STRIDE * MOST_ROWS };
+enum { STRIDE = 624, MOST_ROWS = 624, FLOATS = STRIDE * MOST_ROWS };
 
 static const size_t row_counts[] = {1, 2, 3, 4, 5, 6, 7, 8, 11, 12, 13, 17};
-static const size_t depths[] = {0, 1, 2, 3, 15, 16, 17, 33, 129, 257, 513};
+static const size_t depths[] = {0, 1, 2, 3, 15, 16, 17, 33, 129, 289, 601};
 
 static float *left, *right, *before, *gate, *bias, *out, *scratch, *packed;
 

@@ -107,6 +107,7 @@ static struct history *train(struct train_config config, bool crashes, struct te
             setup.checkpoint = checkpoint.data;
             setup.checkpoint_size = checkpoint.size;
             setup.events_stored = history->n_events;
+            setup.clock_step = slice.status.stopped_by_clock ? slice.status.step : 0;
             slices = 0;
         }
     }
@@ -250,12 +251,12 @@ static void max_steps_ends_within_an_epoch_and_log_every_counts_across_epochs(vo
 static void the_step_that_the_clock_stopped_at_repeats_the_run(void **state)
 {
     (void)state;
-    const double budgets[] = {1e-9, 1e-4, 1e-3};
+    const double budgets[] = {1e-9, 1e-9, 1e-4, 1e-4, 1e-3, 3e-4};
     for (size_t i = 0; i < COUNT(budgets); i++) {
         struct train_config config = small_job();
         config.epochs = 100000;
         config.max_seconds = budgets[i];
-        struct history *timed = train(config, false, NULL);
+        struct history *timed = train(config, i % 2, NULL);
         assert_true(timed->status.stopped_by_clock);
         config.max_seconds = 0;
         config.max_steps = timed->status.step;
