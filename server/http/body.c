@@ -1,21 +1,19 @@
 /* A request's body: small and in memory, a raw table, or multipart with a table among its parts. */
 #include "server/http/exchange.h"
+#include "server/http/multipart.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define DATA_PART "data"
 
-enum { PARTS_BUFFER_BYTES = 32 << 10, MAX_PARTS = 10000 };
+enum { MAX_PARTS = 10000 };
 
 struct parts {
-    struct MHD_PostProcessor *processor;
+    struct multipart splitter;
     char *name; /* of the part being received; NULL before the first */
-    uint64_t size;
     struct bytes value;
     size_t count, field_bytes;
-    struct error error;
 };
 
 static bool is_table(enum body_kind kind)
@@ -31,11 +29,10 @@ static enum error_code too_large(const char *what, struct error *err)
                      what, MAX_SMALL_BODY);
 }
 
-static enum error_code malformed(struct error *err)
+static enum error_code count_field_bytes(struct parts *parts, size_t size, struct error *err)
 {
-    return error_set(err, ERR_UNREADABLE, NULL,
-                     "the multipart body is malformed or cut short; Content-Type must end with "
-                     "its boundary, and each part needs a quoted name=\"…\"");
+    parts->field_bytes += size;
+    return parts->field_bytes > MAX_SMALL_BODY ? too_large("the fields take", err) : ERR_NONE;
 }
 
 static enum error_code open_intake(struct exchange *exchange, struct error *err)
@@ -71,7 +68,7 @@ static enum error_code begin_table(struct exchange *exchange, const char *file_n
     if (request->intake)
         return error_set(err, ERR_INVALID, DATA_PART,
                          "there are two parts named \"" DATA_PART "\"; send one table at a time");
-    if (file_name && *file_name) {
+    if (*file_name) {
         char name[256];
         text_format(name, sizeof name, "%s", file_name);
         request->file_name = strdup(name);
@@ -83,9 +80,10 @@ static enum error_code begin_table(struct exchange *exchange, const char *file_n
     return route->prepare ? route->prepare(request, err) : ERR_NONE;
 }
 
-static enum error_code begin_part(struct exchange *exchange, const char *name,
-                                  const char *file_name, struct error *err)
+static enum error_code begin_part(void *context, const char *name, const char *file_name,
+                                  struct error *err)
 {
+    struct exchange *exchange = context;
     struct parts *parts = exchange->parts;
     if (end_part(exchange, err))
         return err->code;
@@ -93,13 +91,14 @@ static enum error_code begin_part(struct exchange *exchange, const char *name,
         return error_set(err, ERR_TOO_LARGE, NULL, "the body has more than %d parts", MAX_PARTS);
     free(parts->name);
     parts->name = strdup(name);
-    parts->size = parts->value.size = 0;
-    parts->field_bytes += strlen(name);
+    parts->value.size = 0;
     if (!parts->name)
         return error_no_memory(err);
+    if (count_field_bytes(parts, strlen(name), err))
+        return err->code;
     if (strcmp(name, DATA_PART) == 0)
         return begin_table(exchange, file_name, err);
-    if (file_name && *file_name && exchange->match.route->body != BODY_SMALL)
+    if (*file_name && exchange->match.route->body != BODY_SMALL)
         return error_set(err, ERR_UNKNOWN_FIELD, name,
                          "the part \"%.64s\" is a file; name the table's part \"" DATA_PART
                          "\", as in -F " DATA_PART "=@%.128s",
@@ -107,44 +106,27 @@ static enum error_code begin_part(struct exchange *exchange, const char *name,
     return ERR_NONE;
 }
 
-static enum error_code extend_part(struct exchange *exchange, const char *data, size_t size,
-                                   struct error *err)
+static enum error_code extend_part(void *context, const char *data, size_t size, struct error *err)
 {
+    struct exchange *exchange = context;
     struct parts *parts = exchange->parts;
-    parts->size += size;
+    if (exchange->replied)
+        return ERR_NONE;
     if (strcmp(parts->name, DATA_PART) == 0)
         return intake_append(exchange->request.intake, data, size, err);
-    parts->field_bytes += size;
-    if (parts->field_bytes > MAX_SMALL_BODY)
-        return too_large("the fields take", err);
+    if (count_field_bytes(parts, size, err))
+        return err->code;
     bytes_put(&parts->value, data, size);
     return parts->value.failed ? error_no_memory(err) : ERR_NONE;
 }
 
-static enum MHD_Result on_part(void *context, enum MHD_ValueKind kind, const char *name,
-                               const char *file_name, const char *type, const char *encoding,
-                               const char *data, uint64_t offset, size_t size)
-{
-    (void)kind, (void)type, (void)encoding;
-    struct exchange *exchange = context;
-    struct parts *parts = exchange->parts;
-    if (!name)
-        return MHD_NO;
-    /* A part may be announced with no bytes, and then go on from offset 0 again. */
-    bool goes_on = parts->name && offset == parts->size && strcmp(name, parts->name) == 0;
-    bool failed = (!goes_on && begin_part(exchange, name, file_name, &parts->error)) ||
-                  exchange->replied || extend_part(exchange, data, size, &parts->error);
-    return failed ? MHD_NO : MHD_YES;
-}
-
 enum error_code body_begin(struct exchange *exchange, uint64_t declared, struct error *err)
 {
-    static const char multipart[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     struct request *request = &exchange->request;
     enum body_kind kind = exchange->match.route->body;
     const char *type = request_header(request, "Content-Type");
     /* Any other type says nothing: curl labels every raw body as a URL-encoded form. */
-    request->multipart = type && strncasecmp(type, multipart, strlen(multipart)) == 0;
+    request->multipart = multipart_is_named(type);
 
     bool brings_table = is_table(kind) || (kind == BODY_JOB && request->multipart);
     uint64_t most = request->setup->max_upload;
@@ -158,22 +140,16 @@ enum error_code body_begin(struct exchange *exchange, uint64_t declared, struct 
     exchange->parts = calloc(1, sizeof *exchange->parts);
     if (!exchange->parts)
         return error_no_memory(err);
-    exchange->parts->processor =
-        MHD_create_post_processor(exchange->connection, PARTS_BUFFER_BYTES, on_part, exchange);
-    return exchange->parts->processor ? ERR_NONE : malformed(err);
+    return multipart_open(&exchange->parts->splitter, type,
+                          (struct part_handler){begin_part, extend_part, exchange}, err);
 }
 
 enum error_code body_append(struct exchange *exchange, const char *data, size_t size,
                             struct error *err)
 {
     struct request *request = &exchange->request;
-    struct parts *parts = exchange->parts;
-    if (parts) {
-        if (MHD_post_process(parts->processor, data, size) == MHD_YES)
-            return ERR_NONE;
-        *err = parts->error;
-        return err->code ? err->code : malformed(err);
-    }
+    if (exchange->parts)
+        return multipart_append(&exchange->parts->splitter, data, size, err);
     if (request->intake)
         return intake_append(request->intake, data, size, err);
     if (request->body.size + size > MAX_SMALL_BODY)
@@ -198,13 +174,12 @@ enum error_code body_end(struct exchange *exchange, struct error *err)
     struct parts *parts = exchange->parts;
     if (!parts)
         return ERR_NONE;
-    /* This result is the only sign of a missing final boundary. */
-    bool whole = MHD_destroy_post_processor(parts->processor) == MHD_YES;
-    parts->processor = NULL;
-    if (!whole || !parts->name)
-        return malformed(err);
-    if (end_part(exchange, err))
+    if (multipart_end(&parts->splitter, err) || end_part(exchange, err))
         return err->code;
+    /* A dataset that is read again brings options alone. */
+    if (exchange->match.route->body == BODY_DATASET && !exchange->request.intake &&
+        form_get(&exchange->request.query, "from"))
+        return open_intake(exchange, err);
     if (is_table(exchange->match.route->body) && !exchange->request.intake)
         return error_set(err, ERR_MISSING_FIELD, DATA_PART,
                          "the table is missing; send it as the part \"" DATA_PART
@@ -222,7 +197,7 @@ void body_free(struct exchange *exchange)
     struct request *request = &exchange->request;
     struct parts *parts = exchange->parts;
     if (parts) {
-        (void)MHD_destroy_post_processor(parts->processor);
+        multipart_free(&parts->splitter);
         free(parts->name);
         bytes_free(&parts->value);
         free(parts);
