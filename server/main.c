@@ -1,4 +1,5 @@
 #include "server/flags.h"
+#include "server/heap.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
 #include "server/log.h"
@@ -106,6 +107,7 @@ static enum error_code prepare_process(const struct flags *flags, struct error *
     if (setenv("UV_THREADPOOL_SIZE", pool_size, true))
         return error_no_memory(err);
     json_object_seed(0);
+    heap_configure();
     /* A closed pipe or a file size limit is then an error to report, not the end of the daemon. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

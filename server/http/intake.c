@@ -1,5 +1,6 @@
 #include "server/http/intake.h"
 
+#include "server/heap.h"
 #include "server/http/reading.h"
 #include "server/http/spool.h"
 
@@ -8,6 +9,9 @@
 
 #define INTAKE_OF(pointer, member) \
     ((struct intake *)((char *)(pointer)-offsetof(struct intake, member)))
+
+/* A smaller table leaves too little free memory to be worth giving back. */
+enum { TRIM_BYTES = 4 << 20 };
 
 struct intake {
     const struct intake_setup *setup;
@@ -29,6 +33,8 @@ static void close_files(uv_work_t *work)
     struct intake *intake = INTAKE_OF(work, cleanup);
     reading_close(&intake->reading);
     spool_close(&intake->spool, intake->taken);
+    if (intake->spool.written >= TRIM_BYTES)
+        heap_trim();
 }
 
 static void after_closing(uv_work_t *work, int status)

@@ -1,11 +1,11 @@
 #include "server/jobs/engine.h"
 
 #include "api/event.h"
+#include "server/heap.h"
 #include "server/jobs/crew.h"
 #include "server/jobs/event_log.h"
 #include "server/log.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 static enum error_code start_from_checkpoint(struct engine *engine, struct trainer_setup setup,
@@ -98,14 +98,6 @@ void engine_clear(struct engine *engine)
     bytes_free(&engine->checkpoint);
 }
 
-/* Otherwise the allocator keeps much of what a job held. */
-static void trim_heap(void)
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-}
-
 struct farewell {
     struct errand errand;
     struct model *model;
@@ -115,7 +107,7 @@ static void release_model(void *errand, struct error *err)
 {
     (void)err;
     model_release(((struct farewell *)errand)->model);
-    trim_heap();
+    heap_trim();
 }
 
 void model_release_on_pool(uv_loop_t *loop, struct model *model)
@@ -167,6 +159,6 @@ void snapshot_write(void *snapshot_address, struct error *err)
     bytes_free(&model);
     bytes_free(&snapshot->checkpoint);
     if (snapshot->engine)
-        trim_heap();
+        heap_trim();
     snapshot->seconds = thread_seconds() - start;
 }

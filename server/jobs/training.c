@@ -90,6 +90,9 @@ void training_park(struct job *job, bool ending)
 {
     job->phase = JOB_PARKING;
     share_leave(job);
+    /* The pages that fitting touched stay resident for as long as the table is mapped. */
+    if (!ending)
+        cache_forget(&job->service->tables, job->record.request.dataset);
     save(job, (struct snapshot){.engine = &job->engine, .take_checkpoint = !ending});
 }
 

@@ -146,6 +146,14 @@ size_t daemon_files(void)
     return files_seen;
 }
 
+size_t daemon_megabytes(void)
+{
+    static const char label[] = "VmRSS:";
+    const char *line = strstr(file_text(format("/proc/%d/status", pid)), label);
+    assert_non_null(line);
+    return strtoul(line + strlen(label), NULL, 10) >> 10;
+}
+
 int daemon_post(const char *path, const char *body, size_t declared)
 {
     struct sockaddr_in to = {.sin_family = AF_INET,
@@ -157,4 +165,12 @@ int daemon_post(const char *path, const char *body, size_t declared)
     assert_true(dprintf(connection, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %zu\r\n\r\n%s",
                         path, address, declared, body) > 0);
     return connection;
+}
+
+const char *daemon_answer(int connection)
+{
+    char answer[1024] = "";
+    ssize_t size = read(connection, answer, sizeof answer - 1);
+    close(connection);
+    return size > 0 ? format("%s", answer) : "";
 }

@@ -20,8 +20,12 @@ const char *daemon_directory(void);
 const char *daemon_log(void);
 /* The files in its directory, the database aside. */
 size_t daemon_files(void);
+/* Its resident memory. */
+size_t daemon_megabytes(void);
 
 /* Sends a POST whose Content-Length is `declared`, and returns its socket without reading. */
 int daemon_post(const char *path, const char *body, size_t declared);
+/* The start of the answer on such a socket, or "" if there is none. It closes the socket. */
+const char *daemon_answer(int connection);
 
 #endif
