@@ -15,6 +15,7 @@ struct cache_entry {
 
     bool loading, forgotten;
     struct file_name file;
+    struct error load_error; /* of that file */
     struct caller *callers;
     size_t n_callers, callers_capacity;
 };
@@ -133,19 +134,35 @@ static void load(void *errand, struct error *err)
     cache->kind->load(&cache->service->directory->files, &entry->file, &entry->value, err);
 }
 
+static void located(void *errand);
+
+static void locate(void *errand, struct db *db)
+{
+    struct cache_entry *entry = errand;
+    struct file_name file = entry->cache->kind->locate(db, entry->id);
+    if (strcmp(file.text, entry->file.text) == 0)
+        db_fail(db, &entry->load_error);
+    entry->file = file;
+}
+
+/* The file may have been deleted or replaced since it was located, and the database knows. */
+static void tried(void *errand)
+{
+    struct cache_entry *entry = errand;
+    entry->load_error = entry->errand.error;
+    if (entry->load_error.code)
+        store_read(entry->cache->service->store, &entry->errand, locate, located);
+    else
+        loaded(entry);
+}
+
 static void located(void *errand)
 {
     struct cache_entry *entry = errand;
     if (entry->errand.error.code)
         loaded(entry);
     else
-        errand_on_pool(entry->cache->service->loop, &entry->errand, load, loaded);
-}
-
-static void locate(void *errand, struct db *db)
-{
-    struct cache_entry *entry = errand;
-    entry->file = entry->cache->kind->locate(db, entry->id);
+        errand_on_pool(entry->cache->service->loop, &entry->errand, load, tried);
 }
 
 void cache_get(struct cache *cache, const char *id, struct caller caller)

@@ -88,6 +88,24 @@ static void a_damaged_checkpoint_costs_only_time(void **state)
     assert_undisturbed(job);
 }
 
+/* The loop stands still, so the model is located before the deletion and read after it. */
+static void a_job_deleted_while_its_model_loads_is_not_found(void **state)
+{
+    (void)state;
+    enum { LOCATING_MICROSECONDS = 50000, NAP_MICROSECONDS = 1000 };
+    const char *job = rig_job("'epochs':1");
+    rig_json(service_wait_job, job);
+    rig_restart(1);
+    struct reply model = {0}, deletion = {0};
+    service_get_model(rig.service, job, rig_caller(&model));
+    usleep(LOCATING_MICROSECONDS);
+    service_delete_job(rig.service, job, rig_caller(&deletion));
+    while (disk_count_files(rig.directory, "files/*.model"))
+        usleep(NAP_MICROSECONDS);
+    assert_int_equal(rig_await(&deletion).error.code, ERR_NONE);
+    assert_int_equal(rig_await(&model).error.code, ERR_NOT_FOUND);
+}
+
 static void a_damaged_model_or_table_is_reported_and_never_used(void **state)
 {
     (void)state;
@@ -143,6 +161,7 @@ int main(int argc, char **argv)
         RIG_TEST(a_running_job_goes_on_from_its_checkpoint_on_other_threads),
         RIG_TEST(a_paused_job_stays_paused_across_a_restart),
         RIG_TEST(a_damaged_checkpoint_costs_only_time),
+        RIG_TEST(a_job_deleted_while_its_model_loads_is_not_found),
         RIG_TEST(a_damaged_model_or_table_is_reported_and_never_used),
         RIG_TEST(a_killed_job_replays_from_its_last_checkpoint),
     };
