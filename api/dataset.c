@@ -181,6 +181,6 @@ enum error_code dataset_rows_write(const struct table *table, const struct form 
             write_entries(out, table, row);
         write_text(out, "]");
     }
-    write_text(out, "]}");
+    write_text(out, "]}\n");
     return out->failed ? error_no_memory(err) : ERR_NONE;
 }

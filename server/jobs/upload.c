@@ -50,6 +50,8 @@ enum error_code upload_finish(struct upload *upload, const struct read_options *
         return error_no_memory(err);
     bytes_put(&identity, upload->digest, sizeof upload->digest);
     bytes_put(&identity, text->data, text->size);
+    if (upload->renamed)
+        bytes_put_string(&identity, upload->name);
     enum error_code code = id_of_content(upload->id, &identity, err);
     bytes_free(&identity);
     return code;

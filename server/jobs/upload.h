@@ -15,14 +15,15 @@ struct upload {
     char source_path[PATH_MAX], table_path[PATH_MAX];
     uint8_t digest[DIGEST_SIZE]; /* for the owner to set: the source's SHA-256 */
     char *name;                  /* for the owner to set, or leave NULL; freed with the upload */
-    struct table *table;         /* for the owner to set; released with the upload */
-    char id[ID_SIZE];            /* set by upload_finish */
+    bool renamed; /* for the owner to set: `name` was asked for, and is not just the file's */
+    struct table *table; /* for the owner to set; released with the upload */
+    char id[ID_SIZE];    /* set by upload_finish */
 };
 
 /* Touches no file. */
 enum error_code upload_create(struct service *service, struct upload **upload, struct error *err);
 
-/* Gives it its id, which follows from the digest and from how the table was read. */
+/* Gives it its id, which follows from the digest, the options and a name that was asked for. */
 enum error_code upload_finish(struct upload *upload, const struct read_options *options,
                               struct error *err);
 

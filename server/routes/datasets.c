@@ -17,12 +17,14 @@ enum error_code dataset_start_reading(struct request *request, const char *prefi
 }
 
 /* Without a name, an upload that is read again keeps the one it had. */
-static enum error_code set_name(struct upload *upload, const char *name, struct error *err)
+static enum error_code set_name(struct upload *upload, const char *name, const char *file_name,
+                                struct error *err)
 {
-    if (!name)
+    if (!name && !file_name)
         return ERR_NONE;
     free(upload->name);
-    upload->name = strdup(name);
+    upload->renamed = name;
+    upload->name = strdup(name ? name : file_name);
     return upload->name ? ERR_NONE : error_no_memory(err);
 }
 
@@ -30,10 +32,11 @@ enum error_code dataset_take(struct request *request, const char *prefix, struct
                              struct error *err)
 {
     struct read_options options = {0};
-    const char *name = request->file_name;
+    const char *name = NULL;
     *upload = intake_take(request->intake);
     bool failed = dataset_options_read(&request->query, prefix, &options, &name, err) ||
-                  set_name(*upload, name, err) || upload_finish(*upload, &options, err);
+                  set_name(*upload, name, request->file_name, err) ||
+                  upload_finish(*upload, &options, err);
     read_options_free(&options);
     if (!failed)
         return ERR_NONE;

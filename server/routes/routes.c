@@ -16,7 +16,7 @@ const struct route routes[] = {
     {"GET", "/v1/jobs/{id}/model", .handle = model_get, .checks_options = true},
 
     {"POST", "/v1/train", .prepare = train_prepare, .handle = train_post, .body = BODY_JOB,
-     OPTIONS("wait", "data.", EVENT_OPTION_NAMES)},
+     .checks_options = true},
     {"POST", "/v1/jobs", .handle = jobs_post},
     {"GET", "/v1/jobs", .handle = jobs_list, OPTIONS("limit", "after", "status", "dataset")},
     {"GET", "/v1/jobs/{id}", .handle = job_get, .audience = AUDIENCE_TICKET, OPTIONS("wait")},

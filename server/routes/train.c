@@ -1,4 +1,6 @@
 /* The one call: a table and a job in, its events or its end out. */
+#include "api/event_stream.h"
+#include "api/job_fields.h"
 #include "server/routes/handlers.h"
 
 #include <string.h>
@@ -39,10 +41,27 @@ static enum error_code refuse_idle_options(const struct request *request, bool w
     return ERR_NONE;
 }
 
+static enum error_code check_names(const struct form *query, struct error *err)
+{
+    static const char *const names[] = {"wait", DATA_PREFIX, EVENT_OPTION_NAMES, NULL};
+    if (!form_check_names(query, names, err))
+        return ERR_NONE;
+    const struct job_request plain = job_request_default();
+    struct job_fields fields;
+    job_fields_of(&plain, &fields);
+    if (job_fields_find(&fields, err->field))
+        text_format(err->message, sizeof err->message,
+                    "%s is a job field, which goes in the body and not in the URL, as in "
+                    "-F data=@table.csv -F %s=VALUE",
+                    err->field, err->field);
+    return err->code;
+}
+
 enum error_code train_prepare(struct request *request, struct error *err)
 {
     bool wait;
-    if (form_boolean(&request->query, "wait", &wait, err) || events_check_options(request, err))
+    if (check_names(&request->query, err) || form_boolean(&request->query, "wait", &wait, err) ||
+        events_check_options(request, err))
         return err->code;
     return dataset_start_reading(request, DATA_PREFIX, false, err);
 }

@@ -1,7 +1,7 @@
 #include "tests/support/client_steps.h"
+#include "tests/support/packing.h"
 
 #include <unistd.h>
-#include <zlib.h>
 
 static struct reply *post(const char *query, const char *table, long expect)
 {
@@ -13,18 +13,18 @@ static const json_t *rows_of(const json_t *dataset)
     return at(get("/v1/datasets/%s/rows", text_at(dataset, "id")), "data");
 }
 
+static struct reply *post_bytes(struct bytes *file, long expect)
+{
+    size_t size = file->size;
+    return CALL(.path = "/v1/datasets", .expect = expect, .body = keep_text(file), .size = size);
+}
+
 static struct reply *post_gzip(const char *text, size_t bytes_cut, long expect)
 {
-    z_stream zip = {.next_in = (Bytef *)text, .avail_in = (uInt)strlen(text)};
-    assert_int_equal(deflateInit2(&zip, 1, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY),
-                     Z_OK);
-    zip.avail_out = (uInt)deflateBound(&zip, zip.avail_in);
-    char *packed = keep(malloc(zip.avail_out));
-    zip.next_out = (Bytef *)packed;
-    assert_int_equal(deflate(&zip, Z_FINISH), Z_STREAM_END);
-    deflateEnd(&zip);
-    return CALL(.path = "/v1/datasets", .expect = expect, .body = packed,
-                .size = zip.total_out - bytes_cut);
+    struct bytes file = {0};
+    packers[0].pack(&file, text, strlen(text));
+    file.size -= bytes_cut;
+    return post_bytes(&file, expect);
 }
 
 static const char *counted_table(size_t rows)
@@ -83,13 +83,70 @@ static void each_format_is_told_by_its_content(void **state)
         assert_json(dataset, "columns.2.max", "'2024-04-01'");
         assert_json(rows_of(dataset), "", expected);
     }
-    const json_t *packed = post_gzip(files[0][1], 0, 201)->json;
-    assert_json(packed, "read_as.compression", "'gzip'");
-    assert_json(rows_of(packed), "", expected);
 
     const json_t *sparse = post("", "1 2:0.5 9:1\n-1 3:2\n", 201)->json;
     assert_json(sparse, "sparse", "{'width':10,'entries':3}");
     assert_json(rows_of(sparse), "", "[[1,{'2':0.5,'9':1}],[-1,{'3':2}]]");
+}
+
+/* It is several of the spool's blocks long, and zip's index is at its end. */
+static void a_compressed_table_reads_like_the_plain_one(void **state)
+{
+    (void)state;
+    const char *table = counted_table(400000);
+    const json_t *plain = post("", table, 201)->json;
+    for (size_t i = 0; i < N_PACKERS; i++) {
+        struct bytes file = {0};
+        packers[i].pack(&file, table, strlen(table));
+        const json_t *packed = post_bytes(&file, 201)->json;
+        assert_string_equal(text_at(packed, "read_as.compression"), packers[i].name);
+        assert_same_json(at(packed, "columns"), at(plain, "columns"));
+        assert_json(get("/v1/datasets/%s/rows?offset=399999", text_at(packed, "id")), "data",
+                    "[[399999,'k5']]");
+    }
+}
+
+static void an_npy_array_is_read_in_either_order(void **state)
+{
+    (void)state;
+    static const char *const orders[][2] = {{"False", "[[1.5,2],[3,4],[5,6]]"},
+                                            {"True", "[[1.5,4],[2,5],[3,6]]"}};
+    const double items[] = {1.5, 2, 3, 4, 5, 6};
+    for (size_t i = 0; i < COUNT(orders); i++) {
+        const char *header =
+            format("{'descr': '<f8', 'fortran_order': %s, 'shape': (3, 2), }\n", orders[i][0]);
+        struct bytes file = {0};
+        bytes_printf(&file, "\x93NUMPY\1%c%c%c%s", 0, (int)strlen(header), 0, header);
+        bytes_put(&file, items, sizeof items);
+        const json_t *dataset = post_bytes(&file, 201)->json;
+        assert_json(dataset, "read_as.format", "'npy'");
+        assert_json(dataset, "columns.1.name", "'column_2'");
+        assert_json(rows_of(dataset), "", orders[i][1]);
+    }
+}
+
+static void a_form_as_dotnet_writes_it_is_read(void **state)
+{
+    (void)state;
+    const json_t *dataset =
+        CALL(.path = "/v1/datasets", .expect = 201,
+             .headers = LIST("Content-Type: multipart/form-data; boundary=\"e-1\"; charset=utf-8"),
+             .body = "--e-1\r\nContent-Type: text/plain; charset=utf-8\r\n"
+                     "Content-Disposition: form-data; name=types.a\r\n\r\ncategory\r\n"
+                     "--e-1\r\nContent-Disposition: form-data; name=data; filename=t.csv; "
+                     "filename*=utf-8''t.csv\r\n\r\na,b\n1,2\n\r\n--e-1--\r\n")
+            ->json;
+    assert_json(dataset, "name", "'t.csv'");
+    assert_json(rows_of(dataset), "", "[['1',2]]");
+}
+
+static void a_name_that_is_asked_for_is_never_ignored(void **state)
+{
+    (void)state;
+    upload_penguins();
+    const json_t *named = post("name=birds", file_text(PENGUINS), 201)->json;
+    assert_json(named, "name", "'birds'");
+    assert_same_json(post("name=birds", file_text(PENGUINS), 200)->json, named);
 }
 
 static void a_large_upload_arrives_whole_and_its_rows_come_in_pages(void **state)
@@ -116,7 +173,11 @@ static void from_reads_the_same_source_with_other_options(void **state)
     const json_t *second = post(format("from=%s&types.zip=category", id), "", 201)->json;
     assert_json(second, "name", "'codes'");
     assert_same_json(get("/v1/datasets/%s", id), first);
-    post(format("from=%s", id), "", 200);
+    post(format("from=%s&name=codes", id), "", 200);
+    assert_same_json(CALL(.path = format("/v1/datasets?from=%s", id), .expect = 200,
+                          .parts = LIST("types.zip=category"))
+                         ->json,
+                     second);
 
     CALL(.path = format("/v1/datasets/%s", id), .expect = 204, .method = "DELETE");
     assert_json(rows_of(second), "", "[['01234',1],['99501',2]]");
@@ -196,6 +257,10 @@ int main(void)
         DAEMON_TEST(an_upload_says_what_was_read),
         DAEMON_TEST(the_same_bytes_and_options_are_the_same_dataset),
         DAEMON_TEST(each_format_is_told_by_its_content),
+        DAEMON_TEST(a_compressed_table_reads_like_the_plain_one),
+        DAEMON_TEST(an_npy_array_is_read_in_either_order),
+        DAEMON_TEST(a_form_as_dotnet_writes_it_is_read),
+        DAEMON_TEST(a_name_that_is_asked_for_is_never_ignored),
         DAEMON_TEST(a_large_upload_arrives_whole_and_its_rows_come_in_pages),
         DAEMON_TEST(from_reads_the_same_source_with_other_options),
         FLAGS_TEST(a_bad_file_names_the_cause_and_leaves_nothing_behind),

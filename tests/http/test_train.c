@@ -1,8 +1,6 @@
 /* The one call, and what makes its result repeatable. */
 #include "tests/support/client_steps.h"
 
-#include <unistd.h>
-
 #define DATA ("data=@" PENGUINS)
 
 static void one_call_streams_each_epoch_and_the_model_predicts(void **state)
@@ -161,10 +159,16 @@ static void a_script_that_waits_through_a_stop_is_told_to_ask_again(void **state
     client_await(events, 0, "epoch");
     client_hang_up(events);
     daemon_stop();
-    char answer[1024] = "";
-    assert_true(read(connection, answer, sizeof answer - 1) > 0);
-    close(connection);
-    assert_contains(answer, "HTTP/1.1 503");
+    assert_contains(daemon_answer(connection), "HTTP/1.1 503");
+}
+
+static void a_job_field_in_the_url_is_sent_to_the_body(void **state)
+{
+    (void)state;
+    assert_problem(CALL(.path = "/v1/train?target=species", .expect = 422, .parts = LIST(DATA)),
+                   "unknown_field", "target", "-F target=");
+    assert_problem(CALL(.path = "/v1/train?fromat=text", .expect = 422, .parts = LIST(DATA)),
+                   "unknown_field", "fromat", "\"format\"");
 }
 
 static void a_refused_call_names_the_cause_and_leaves_nothing_behind(void **state)
@@ -215,6 +219,7 @@ int main(void)
         FLAGS_TEST(one_and_two_threads_give_the_same_weights),
         DAEMON_TEST(a_diverging_job_fails_in_its_stream_and_with_409_for_a_script),
         DAEMON_TEST(a_script_that_waits_through_a_stop_is_told_to_ask_again),
+        DAEMON_TEST(a_job_field_in_the_url_is_sent_to_the_body),
         DAEMON_TEST(a_refused_call_names_the_cause_and_leaves_nothing_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
