@@ -56,7 +56,8 @@ static void enter_chunk(struct member *m, struct chunk chunk, size_t distance_to
         const float *row = samples->dense + *id * samples->n_dense;
         for (size_t c = 0; c < start; c += CACHE_LINE / sizeof(float))
             __builtin_prefetch(row + c, 0, 2);
-        __builtin_prefetch(row + start, 0, 2);
+        if (start)
+            __builtin_prefetch(row + start, 0, 2);
         __builtin_prefetch(samples->target + *id);
         if (samples->weight)
             __builtin_prefetch(samples->weight + *id);

@@ -3,40 +3,50 @@
 
 typedef vec dot_sums[DOT_COLUMNS][DOT_ROWS];
 
-struct dot_tile {
-    const struct matrix *x, *y;
-    const uint32_t *x_ids;
-    struct lookahead *lookahead;
-    size_t x_first, y_first;
+/* Panels of one width: all the full ones, or the narrower last. */
+struct span {
+    size_t panels;
+    struct matrix x, y; /* their first panels */
+    size_t x_step, y_step;
+    const float *x_rows[DOT_ROWS];
 };
 
-/* Adds the products in `panels` panels of `vectors` each, from `column` on. */
-INLINE void dot_panels(dot_sums sums, const struct dot_tile *tile, size_t column, size_t panels,
-                       size_t vectors, size_t columns)
+INLINE void span_init(struct span *span, const struct matrix *x, const struct matrix *y,
+                      size_t column, size_t panels)
 {
-    const struct matrix x = matrix_panel(tile->x, column), y = matrix_panel(tile->y, column);
-    const size_t x_step = tile->x->stride ? PANEL : PANEL * x.rows;
-    const size_t y_step = tile->y->stride ? PANEL : PANEL * y.rows;
-    size_t x_rows[DOT_ROWS];
+    span->panels = panels;
+    span->x = matrix_panel(x, column);
+    span->y = matrix_panel(y, column);
+    span->x_step = x->stride ? PANEL : PANEL * x->rows;
+    span->y_step = y->stride ? PANEL : PANEL * y->rows;
+}
+
+/* A tile that reaches past the last row repeats it. */
+INLINE void span_enter_rows(struct span *span, const uint32_t *ids, size_t first)
+{
     UNROLLED
     for (size_t i = 0; i < DOT_ROWS; i++) {
-        size_t row = size_min(tile->x_first + i, x.rows - 1);
-        x_rows[i] = (tile->x_ids ? tile->x_ids[row] : row) * x.stride;
+        size_t row = size_min(first + i, span->x.rows - 1);
+        span->x_rows[i] = span->x.data + (ids ? ids[row] : row) * span->x.stride;
     }
-    const float *x_at = x.data;
-    const float *y_at = y.data + tile->y_first * y.stride;
-    struct fetch fetch = lookahead_take(column ? NULL : tile->lookahead, panels * vectors, y_at);
-    for (; panels; panels--, x_at += x_step, y_at += y_step) {
+}
+
+INLINE void dot_span(dot_sums sums, const struct span *span, size_t y_first, size_t columns,
+                     size_t width, struct fetch fetch)
+{
+    const size_t y_stride = span->y.stride, x_step = span->x_step, y_step = span->y_step;
+    const float *y = span->y.data + y_first * y_stride;
+    for (size_t x = 0, end = span->panels * x_step; x < end; x += x_step, y += y_step) {
 #pragma GCC unroll 4
-        for (size_t at = 0; at < vectors * LANES; at += LANES) {
+        for (size_t at = 0; at < width; at += LANES) {
             fetch_step(&fetch);
             vec from_y[DOT_COLUMNS];
             UNROLLED
             for (size_t j = 0; j < columns; j++)
-                from_y[j] = vec_load(y_at + j * y.stride + at);
+                from_y[j] = vec_load(y + j * y_stride + at);
             UNROLLED
             for (size_t i = 0; i < DOT_ROWS; i++) {
-                vec from_x = vec_load(x_at + x_rows[i] + at);
+                vec from_x = vec_load(span->x_rows[i] + x + at);
                 UNROLLED
                 for (size_t j = 0; j < columns; j++)
                     sums[j][i] = vec_add_product(sums[j][i], from_x, from_y[j]);
@@ -45,8 +55,15 @@ INLINE void dot_panels(dot_sums sums, const struct dot_tile *tile, size_t column
     }
 }
 
-INLINE void dot_tile(const struct dot_tile *tile, const float *bias, float *out, size_t stride,
-                     size_t columns)
+struct dots {
+    struct span full, last;
+    const float *bias;
+    float *out;
+    size_t stride;
+    struct lookahead *lookahead;
+};
+
+INLINE void dot_tile(const struct dots *dots, size_t y_first, size_t columns)
 {
     dot_sums sums;
     UNROLLED
@@ -54,32 +71,40 @@ INLINE void dot_tile(const struct dot_tile *tile, const float *bias, float *out,
         UNROLLED
     for (size_t i = 0; i < DOT_ROWS; i++)
         sums[j][i] = (vec){0};
-    size_t panels = tile->x->width / PANEL, rest = tile->x->width % PANEL;
-    if (panels)
-        dot_panels(sums, tile, 0, panels, TILE_VECTORS, columns);
-    if (rest)
-        dot_panels(sums, tile, panels * PANEL, 1, rest / LANES, columns);
+    dot_span(sums, &dots->full, y_first, columns, PANEL,
+             lookahead_take(dots->lookahead, dots->full.panels * TILE_VECTORS, dots));
+    if (dots->last.panels)
+        dot_span(sums, &dots->last, y_first, columns, dots->last.x.width,
+                 (struct fetch){(const char *)dots, 0});
     UNROLLED
     for (size_t j = 0; j < columns; j++) {
         quad totals = vec_sum_four(sums[j][0], sums[j][1], sums[j][2], sums[j][3]);
-        size_t row = tile->y_first + j;
-        *(quad *)(out + row * stride + tile->x_first) = totals + (bias ? bias[row] : 0);
+        size_t row = y_first + j;
+        *(quad *)(dots->out + row * dots->stride) = totals + (dots->bias ? dots->bias[row] : 0);
     }
 }
 
 void KERNEL(dot_rows)(const struct matrix *x, const uint32_t *x_ids, const struct matrix *y,
                       const float *bias, float *out, size_t stride, struct lookahead *lookahead)
 {
-    struct dot_tile tile = {.x = x, .x_ids = x_ids, .y = y, .lookahead = lookahead};
-    for (; tile.x_first < tile.x->rows; tile.x_first += DOT_ROWS) {
+    struct dots dots;
+    dots.bias = bias;
+    dots.stride = stride;
+    dots.lookahead = lookahead;
+    span_init(&dots.full, x, y, 0, x->width / PANEL);
+    span_init(&dots.last, x, y, dots.full.panels * PANEL, x->width % PANEL != 0);
+    for (size_t first = 0; first < x->rows; first += DOT_ROWS) {
         lookahead_fetch_short(lookahead, DOT_ROWS);
-        size_t columns;
-        for (tile.y_first = 0; tile.y_first < tile.y->rows; tile.y_first += columns) {
-            columns = next_share(tile.y->rows - tile.y_first, DOT_COLUMNS);
+        span_enter_rows(&dots.full, x_ids, first);
+        if (dots.last.panels)
+            span_enter_rows(&dots.last, x_ids, first);
+        dots.out = out + first;
+        for (size_t y_first = 0, columns; y_first < y->rows; y_first += columns) {
+            columns = next_share(y->rows - y_first, DOT_COLUMNS);
             UNROLLED
             for (size_t constant = 1; constant <= DOT_COLUMNS; constant++)
                 if (columns == constant)
-                    dot_tile(&tile, bias, out, stride, constant);
+                    dot_tile(&dots, y_first, constant);
         }
     }
 }
