@@ -173,12 +173,33 @@ static void encode_dense_features(const struct encoding *encoding, const struct 
     }
 }
 
+/* Finding comes first, so that the cache misses on the scalings overlap. */
+static void walk_sparse_features(const struct encoding *encoding, struct sparse_row row,
+                                 struct samples *samples, struct entries *entries, size_t i)
+{
+    const struct feature_input *inputs = encoding->features + encoding->n_dense_features;
+    const float limit = value_limit(encoding);
+    for (size_t first = 0; first < row.count; first += INDEX_BATCH) {
+        uint32_t numbers[INDEX_BATCH];
+        size_t count = size_min(INDEX_BATCH, row.count - first);
+        for (size_t k = 0; k < count; k++) {
+            numbers[k] = index_set_find(&encoding->sparse_features, row.indices[first + k]);
+            if (entries->writing && numbers[k] != NOT_FOUND)
+                __builtin_prefetch(&inputs[numbers[k]].scaling);
+        }
+        for (size_t k = 0; k < count; k++)
+            if (numbers[k] != NOT_FOUND)
+                put_entry(entries, i, samples, encoding->n_slots + numbers[k],
+                          entries->writing
+                              ? scaled(inputs[numbers[k]].scaling, row.values[first + k], limit)
+                              : 0);
+    }
+}
+
 static void walk_features(const struct binding *binding, struct row_block block,
                           const struct seat *seats, struct entries *entries)
 {
     const struct encoding *encoding = binding->encoding;
-    const struct feature_input *sparse = encoding->features + encoding->n_dense_features;
-    const float limit = value_limit(encoding);
     struct sparse_row rows[BLOCK_ROWS];
     table_sparse_rows(binding->table, block.first, block.count, rows);
     for (size_t i = 0; i < block.count; i++) {
@@ -186,14 +207,7 @@ static void walk_features(const struct binding *binding, struct row_block block,
             continue;
         if (entries->writing && encoding->n_dense_features)
             encode_dense_features(encoding, &rows[i], dense_row(&seats[i]) + encoding->n_parts);
-        for (size_t k = 0; k < rows[i].count; k++) {
-            uint32_t number = index_set_find(&encoding->sparse_features, rows[i].indices[k]);
-            if (number != NOT_FOUND)
-                put_entry(entries, i, seats[i].samples, encoding->n_slots + number,
-                          entries->writing
-                              ? scaled(sparse[number].scaling, rows[i].values[k], limit)
-                              : 0);
-        }
+        walk_sparse_features(encoding, rows[i], seats[i].samples, entries, i);
     }
 }
 

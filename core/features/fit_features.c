@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CHUNK_FEATURES = 1 << 14, BATCH = 256 };
+enum { CHUNK_FEATURES = 1 << 14 };
 
 struct feature_tally {
     struct moments moments;
@@ -50,7 +50,7 @@ static bool make_room(struct fitter *fitter, size_t unit)
     struct survey *survey = fitter->scratch;
     struct encoding *encoding = fitter->draft.encoding;
     survey->tallies = array_alloc(survey->used.count, sizeof *survey->tallies);
-    encoding->features = calloc(survey->used.count + 1, sizeof *encoding->features);
+    encoding->features = array_alloc(survey->used.count, sizeof *encoding->features);
     return survey->tallies && encoding->features && index_set_renumber(&survey->used);
 }
 
@@ -75,7 +75,7 @@ static bool clear_tallies(struct fitter *fitter, size_t unit)
 static void tally_batch(struct survey *survey, const uint32_t *indices, const double *values,
                         size_t count)
 {
-    struct feature_tally *tallies[BATCH];
+    struct feature_tally *tallies[INDEX_BATCH];
     for (size_t k = 0; k < count; k++) {
         tallies[k] = &survey->tallies[index_set_find(&survey->used, indices[k])];
         __builtin_prefetch(tallies[k]);
@@ -94,9 +94,9 @@ static bool tally_rows(struct fitter *fitter, size_t unit)
     struct sparse_row rows[BLOCK_ROWS];
     size_t count = training_rows(fitter, unit, rows);
     for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < rows[i].count; k += BATCH)
+        for (size_t k = 0; k < rows[i].count; k += INDEX_BATCH)
             tally_batch(fitter->scratch, rows[i].indices + k, rows[i].values + k,
-                        size_min(BATCH, rows[i].count - k));
+                        size_min(INDEX_BATCH, rows[i].count - k));
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include "core/features/key_map.h"
 
-enum { INDEX_GROUP = 64 };
+enum { INDEX_GROUP = 64, INDEX_BATCH = 256 /* how many to find before using any */ };
 
 struct index_group {
     uint64_t bits;

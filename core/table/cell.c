@@ -16,10 +16,17 @@ static const char *const missing_among_values[] = {
     "-\u221e",   "none",   "nil",     ".",        "..",        "...",       "missing",
     "undefined", "1.#INF", "-1.#INF", "$-",       "$ -",       NULL};
 
+/* Spares the lists for most keys and names, of which a column can have millions. */
+static bool may_be_marker(struct span text)
+{
+    return text.size <= strlen("undefined") && !is_digit(text.text[text.size - 1]);
+}
+
 bool cell_is_missing_level(struct span text, unsigned keeps)
 {
-    return !text.size || span_among(text, always_missing) ||
-           (!(keeps & KEEPS_NA) && span_among(text, na)) ||
+    if (!text.size || !may_be_marker(text))
+        return !text.size;
+    return span_among(text, always_missing) || (!(keeps & KEEPS_NA) && span_among(text, na)) ||
            (!(keeps & KEEPS_DASH) && span_among(text, dashes));
 }
 
@@ -45,7 +52,8 @@ static enum cell_kind kind_of(const struct cell_rules *rules, struct cell *cell)
         if (!rules->dates_first && date_read(cell->text, false, &cell->date))
             return CELL_DATE;
     }
-    if (cell_is_missing_level(cell->text, 0) || span_among(cell->text, missing_among_values))
+    if (may_be_marker(cell->text) &&
+        (cell_is_missing_level(cell->text, 0) || span_among(cell->text, missing_among_values)))
         return CELL_MARKER;
     return CELL_WORD;
 }
