@@ -8,12 +8,15 @@
 
 enum { ANSWER_BLOCK = 256 << 10, BYTES_PER_CELL = 12, MAX_LANES = 16 };
 
+/* The threads share their cores with the transfer, so they take a pass in pieces, not in halves. */
+enum { LANE_PIECES = 16 };
+
 /* What one thread works with. */
 struct lane {
     struct predictor predictor;
     struct row_block predicted; /* the rows that the predictor's outputs are of */
     float *probabilities;
-    struct bytes text;
+    struct bytes pieces[LANE_PIECES]; /* any lane may fill them */
     struct error err;
 };
 
@@ -34,7 +37,8 @@ struct prediction {
     bool opened;
     size_t rows, next_row, lane_rows;
     struct lane *lanes[MAX_LANES];
-    struct bytes *out; /* during a pass; the first lane writes straight to it */
+    size_t pass_rows, n_pieces;
+    atomic_size_t next_piece;
 };
 
 static void write_notices(const struct notices *notices, struct bytes *out)
@@ -132,7 +136,8 @@ void prediction_free(struct prediction *prediction)
     for (size_t i = 0; i < MAX_LANES && prediction->lanes[i]; i++) {
         predictor_free(&prediction->lanes[i]->predictor);
         free(prediction->lanes[i]->probabilities);
-        bytes_free(&prediction->lanes[i]->text);
+        for (size_t piece = 0; piece < LANE_PIECES; piece++)
+            bytes_free(&prediction->lanes[i]->pieces[piece]);
         free(prediction->lanes[i]);
     }
     row_format_free(&prediction->format);
@@ -164,14 +169,11 @@ static enum error_code open_lane(struct prediction *prediction, size_t index, st
     return predictor_create(&lane->predictor, prediction->model, &prediction->binding, err);
 }
 
-static void run_lane(void *context, unsigned member, unsigned members)
+static void write_piece(const struct prediction *prediction, struct lane *lane, size_t piece,
+                        struct bytes *out)
 {
-    const struct prediction *prediction = context;
-    struct lane *lane = prediction->lanes[member];
-    size_t count =
-        size_min(members * prediction->lane_rows, prediction->rows - prediction->next_row);
-    size_t first = prediction->next_row + count * member / members;
-    size_t end = prediction->next_row + count * (member + 1) / members;
+    size_t first = prediction->next_row + prediction->pass_rows * piece / prediction->n_pieces;
+    size_t end = prediction->next_row + prediction->pass_rows * (piece + 1) / prediction->n_pieces;
     while (first < end) {
         struct row_block block = {first, size_min(lane->predictor.max_rows, end - first)};
         bool at_hand = block.first == lane->predicted.first && block.count == lane->predicted.count;
@@ -179,9 +181,39 @@ static void run_lane(void *context, unsigned member, unsigned members)
             return;
         lane->predicted = block;
         struct predicted_rows rows = {block, &lane->predictor.outputs, lane->probabilities};
-        prediction->section->write_rows(&prediction->format, &rows,
-                                        member ? &lane->text : prediction->out);
+        prediction->section->write_rows(&prediction->format, &rows, out);
         first += block.count;
+    }
+}
+
+static struct bytes *piece_text(const struct prediction *prediction, size_t piece)
+{
+    return &prediction->lanes[piece / LANE_PIECES]->pieces[piece % LANE_PIECES];
+}
+
+static void run_lane(void *context, unsigned member, unsigned members)
+{
+    (void)members;
+    struct prediction *prediction = context;
+    for (size_t piece;
+         (piece = atomic_fetch_add(&prediction->next_piece, 1)) < prediction->n_pieces;) {
+        /* A copy, as the pieces' sizes share cache lines. */
+        struct bytes text = *piece_text(prediction, piece);
+        text.size = 0;
+        write_piece(prediction, prediction->lanes[member], piece, &text);
+        *piece_text(prediction, piece) = text;
+    }
+}
+
+static void write_on_team(struct prediction *prediction, struct team *team, unsigned members,
+                          struct bytes *out)
+{
+    prediction->next_piece = 0;
+    team_run(team, members, run_lane, prediction);
+    for (size_t piece = 0; piece < prediction->n_pieces; piece++) {
+        const struct bytes *text = piece_text(prediction, piece);
+        bytes_put(out, text->data, text->size);
+        out->failed |= text->failed;
     }
 }
 
@@ -194,19 +226,16 @@ static enum error_code write_rows(struct prediction *prediction, struct team *te
     for (unsigned i = 0; i < members; i++)
         if (open_lane(prediction, i, err))
             return err->code;
-    prediction->out = out;
-    team_run(team, members, run_lane, prediction);
-    for (unsigned i = 0; i < members; i++) {
-        struct lane *lane = prediction->lanes[i];
-        if (lane->err.code) {
-            *err = lane->err;
-            return err->code;
-        }
-        bytes_put(out, lane->text.data, lane->text.size);
-        out->failed |= lane->text.failed;
-        lane->text.size = 0;
-    }
-    prediction->next_row += size_min(left, members * prediction->lane_rows);
+    prediction->pass_rows = size_min(left, members * prediction->lane_rows);
+    prediction->n_pieces = members > 1 ? members * LANE_PIECES : 1;
+    if (members > 1)
+        write_on_team(prediction, team, members, out);
+    else
+        write_piece(prediction, prediction->lanes[0], 0, out);
+    for (unsigned i = 0; i < members; i++)
+        if (prediction->lanes[i]->err.code)
+            return (*err = prediction->lanes[i]->err).code;
+    prediction->next_row += prediction->pass_rows;
     return ERR_NONE;
 }
 
