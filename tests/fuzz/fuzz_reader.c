@@ -53,6 +53,10 @@ static void check_column(const struct table *table, size_t index)
                     (number >= column->min && number <= column->max && isfinite(column->mean)));
         }
     }
+    struct spelled_number spelled = {0};
+    while (column->type == COLUMN_NUMBER && table_next_spelling(table, index, &spelled))
+        REQUIRE(is_text(spelled.text) && spelled.value >= column->min &&
+                spelled.value <= column->max);
     REQUIRE(missing == column->missing && column->unreadable <= missing);
 }
 
