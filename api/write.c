@@ -18,22 +18,27 @@ void write_u64(struct bytes *out, uint64_t value)
         keep_number(out, number_format_u64(room, value));
 }
 
+/* NULL if `absent` stands in for the number, or if there is no room. */
+static char *room_for(struct bytes *out, double value, const char *absent)
+{
+    if (isfinite(value))
+        return bytes_extend(out, NUMBER_SIZE);
+    write_text(out, absent);
+    return NULL;
+}
+
 void write_double(struct bytes *out, double value, const char *absent)
 {
-    char *room = isfinite(value) ? bytes_extend(out, NUMBER_SIZE) : NULL;
+    char *room = room_for(out, value, absent);
     if (room)
         keep_number(out, number_format(room, value));
-    else
-        write_text(out, absent);
 }
 
 void write_float(struct bytes *out, float value, const char *absent)
 {
-    char *room = isfinite(value) ? bytes_extend(out, NUMBER_SIZE) : NULL;
+    char *room = room_for(out, value, absent);
     if (room)
         keep_number(out, number_format_float(room, value));
-    else
-        write_text(out, absent);
 }
 
 /* The bytes of the control character at `text`, C1 included, or 0 if it is none. */
@@ -45,23 +50,32 @@ static size_t control_size(const char *text)
     return at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0 ? 2 : 0;
 }
 
+/* Writes the control character at `text` as JSON escapes it, and returns its size. */
+static size_t write_control(struct bytes *out, const char *text)
+{
+    size_t size = control_size(text);
+    bytes_printf(out, "\\u%04x", (unsigned char)text[size - 1]);
+    return size;
+}
+
+/* Writes up to the next quote, backslash or control character, and returns that place. */
+static const char *write_plain(struct bytes *out, const char *text)
+{
+    size_t plain = 0;
+    while (text[plain] != '"' && text[plain] != '\\' && !control_size(text + plain))
+        plain++;
+    bytes_put(out, text, plain);
+    return text + plain;
+}
+
 void write_json_string(struct bytes *out, const char *text)
 {
     write_text(out, "\"");
-    for (;;) {
-        size_t plain = 0;
-        while (text[plain] != '"' && text[plain] != '\\' && !control_size(text + plain))
-            plain++;
-        bytes_put(out, text, plain);
-        text += plain;
-        if (!*text)
-            break;
-        size_t control = control_size(text);
-        if (control)
-            bytes_printf(out, "\\u%04x", (unsigned char)text[control - 1]);
+    while (*(text = write_plain(out, text))) {
+        if (control_size(text))
+            text += write_control(out, text);
         else
-            bytes_printf(out, "\\%c", *text);
-        text += size_max(control, 1);
+            bytes_printf(out, "\\%c", *text++);
     }
     write_text(out, "\"");
 }
@@ -83,11 +97,15 @@ void write_csv_text(struct bytes *out, const char *text)
     write_text(out, quote);
     if (is_formula(text))
         write_text(out, "'");
-    for (const char *mark; (mark = strchr(text, '"')); text = mark + 1) {
-        bytes_put(out, text, (size_t)(mark - text));
-        write_text(out, "\"\"");
+    while (*(text = write_plain(out, text))) {
+        if (!strchr("\"\\\t\r\n", *text)) {
+            text += write_control(out, text);
+            continue;
+        }
+        if (*text == '"')
+            write_text(out, "\"");
+        bytes_put(out, text++, 1);
     }
-    write_text(out, text);
     write_text(out, quote);
 }
 

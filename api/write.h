@@ -19,7 +19,10 @@ void write_float(struct bytes *out, float value, const char *absent);
 
 /* `text` is valid UTF-8. */
 void write_json_string(struct bytes *out, const char *text);
-/* Quoted where needed. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
+/*
+ * Quoted where needed. Text that a spreadsheet would run as a formula gets a leading apostrophe,
+ * and a control character that could drive a terminal is written as in JSON.
+ */
 void write_csv_text(struct bytes *out, const char *text);
 /* For a terminal or a log: control characters become '?'. */
 void write_printable(struct bytes *out, const char *text);

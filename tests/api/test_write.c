@@ -88,6 +88,7 @@ static void a_spreadsheet_takes_csv_text_as_text(void **state)
         {"-1", "-1"},
         {"+0.5", "+0.5"},
         {"-", "-"},
+        {"a\x1b[2J\\\xc2\x9b", "a\\u001b[2J\\\\u009b"},
         {"", ""},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
