@@ -7,7 +7,7 @@
 
 /* The latest epoch that `every` passed over. It may turn out to be its job's last. */
 struct held_epoch {
-    char *job;
+    char *job, *name;
     struct event event;
     bool waiting;
 };
@@ -32,12 +32,18 @@ struct event_stream *event_stream_open(const struct event_options *options, stru
     return stream;
 }
 
+static void held_free(struct held_epoch *held)
+{
+    free(held->job);
+    free(held->name);
+}
+
 void event_stream_free(struct event_stream *stream)
 {
     if (!stream)
         return;
     for (size_t i = 0; i < stream->n_held; i++)
-        free(stream->held[i].job);
+        held_free(&stream->held[i]);
     free(stream->held);
     free(stream);
 }
@@ -95,13 +101,17 @@ static struct held_epoch *find_held(const struct event_stream *stream, const cha
     return NULL;
 }
 
-static struct held_epoch *add_held(struct event_stream *stream, const char *job)
+static struct held_epoch *add_held(struct event_stream *stream, const struct event *event)
 {
-    if (!array_reserve(&stream->held, &stream->held_capacity, stream->n_held + 1,
-                       sizeof *stream->held))
+    struct held_epoch held = {.job = strdup(event->job),
+                              .name = strdup(event->name ? event->name : "")};
+    if (!held.job || !held.name ||
+        !array_reserve(&stream->held, &stream->held_capacity, stream->n_held + 1, sizeof held)) {
+        held_free(&held);
         return NULL;
-    stream->held[stream->n_held] = (struct held_epoch){.job = strdup(job)};
-    return stream->held[stream->n_held].job ? &stream->held[stream->n_held++] : NULL;
+    }
+    stream->held[stream->n_held] = held;
+    return &stream->held[stream->n_held++];
 }
 
 static void thin_epoch(struct event_stream *stream, const struct event *event, struct bytes *out)
@@ -111,25 +121,31 @@ static void thin_epoch(struct event_stream *stream, const struct event *event, s
     struct held_epoch *held = find_held(stream, event->job);
     if (shown)
         write_event(stream, event, out);
-    else if (!held && !(held = add_held(stream, event->job)))
+    else if (!held && !(held = add_held(stream, event)))
         out->failed = true;
     if (held) {
         held->event = *event;
+        held->event.job = held->job;
+        held->event.name = held->name;
         held->waiting = !shown;
     }
 }
 
-static void release_held(struct event_stream *stream, const struct event *done, struct bytes *out)
+/* `held` may be NULL. */
+static void release_held(struct event_stream *stream, struct held_epoch *held, struct bytes *out)
 {
-    struct held_epoch *held = find_held(stream, done->job);
     if (!held)
         return;
-    held->event.job = done->job;
-    held->event.name = done->name;
     if (held->waiting)
         write_event(stream, &held->event, out);
-    free(held->job);
+    held_free(held);
     *held = stream->held[--stream->n_held];
+}
+
+void event_stream_end(struct event_stream *stream, struct bytes *out)
+{
+    while (stream->n_held)
+        release_held(stream, stream->held, out);
 }
 
 void event_stream_write(struct event_stream *stream, const struct stored_event *event,
@@ -140,8 +156,9 @@ void event_stream_write(struct event_stream *stream, const struct stored_event *
         out->failed = true;
         return;
     }
-    if (decoded.type == EVENT_DONE)
-        release_held(stream, &decoded, out);
+    /* After an epoch, a change of status is a pause or the end. */
+    if (decoded.type == EVENT_DONE || decoded.type == EVENT_STATUS)
+        release_held(stream, find_held(stream, decoded.job), out);
     if (!wants(stream, decoded.type))
         return;
     if (decoded.type == EVENT_EPOCH)

@@ -38,6 +38,9 @@ void event_stream_free(struct event_stream *stream);
 void event_stream_write(struct event_stream *stream, const struct stored_event *event,
                         struct bytes *out);
 
+/* When no event will follow. It writes the last epochs that `every` has passed over. */
+void event_stream_end(struct event_stream *stream, struct bytes *out);
+
 /* For a running job, after a second of silence. Reads the job's id, status, request and train. */
 void event_stream_progress(struct event_stream *stream, const struct job_view *job,
                            struct bytes *out);

@@ -36,6 +36,7 @@ static enum stream_state fill(struct request *request, struct bytes *out)
         case CURSOR_WAIT:
             return STREAM_OPEN;
         case CURSOR_END:
+            event_stream_end(listening->stream, out);
             return STREAM_ENDED;
         case CURSOR_BROKEN:
             return STREAM_BROKEN;

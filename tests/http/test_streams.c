@@ -96,6 +96,20 @@ static void every_thins_epochs_and_keeps_the_last(void **state)
     assert_json(events, "3.type", "'done'");
 }
 
+static void every_keeps_the_latest_epoch_of_a_job_that_has_not_ended(void **state)
+{
+    (void)state;
+    const char *job = submit(upload_penguins(), ENDLESS);
+    const char *path = format("/v1/jobs/%s/events?follow=false&every=500000", job);
+    await_new_epoch(job);
+    assert_json(last_of(get("%s", path)), "type", "'epoch'");
+    const json_t *paused = control(job, "pause", 200);
+    const json_t *events = get("%s", path);
+    assert_in_order(events);
+    assert_same_json(at(last_of(events_of_type(events, "epoch")), "epoch"),
+                     at(paused, "progress.epoch"));
+}
+
 static void without_follow_a_stream_ends_at_the_present(void **state)
 {
     (void)state;
@@ -167,6 +181,7 @@ int main(void)
         DAEMON_TEST(a_listener_that_does_not_read_holds_nobody_up_and_misses_nothing),
         DAEMON_TEST(the_four_formats_tell_the_same_story),
         DAEMON_TEST(every_thins_epochs_and_keeps_the_last),
+        DAEMON_TEST(every_keeps_the_latest_epoch_of_a_job_that_has_not_ended),
         DAEMON_TEST(without_follow_a_stream_ends_at_the_present),
         DAEMON_TEST(many_jobs_share_one_connection_until_all_are_done),
         DAEMON_TEST(the_bare_stream_has_every_job_from_now_on),
