@@ -42,5 +42,6 @@ bool array_reserve(void *array_address, size_t *capacity, size_t needed, size_t 
         return false;
     memcpy(array_address, &moved, sizeof moved);
     *capacity = grown;
+    /* cppcheck-suppress memleak ; the caller's pointer has it now */
     return true;
 }

@@ -91,7 +91,7 @@ static bool add_layer(struct plan *plan, const struct network *network, size_t i
         divide_up(layer->rows, size_max(size_min(size / panel, MAX_PIECE_ROWS), TILE_ROWS));
     size_t span = panel * (bands == 1 ? size / (layer->rows * panel) : 1);
     struct piece piece = {.kind = PIECE_MATRIX, .layer = index};
-    for (; piece.first_row < layer->rows; piece.first_row += piece.rows, bands--) {
+    for (; bands > 0 && piece.first_row < layer->rows; piece.first_row += piece.rows, bands--) {
         size_t left = layer->rows - piece.first_row;
         piece.rows = size_min(round_up(divide_up(left, bands), TILE_ROWS), left);
         for (size_t column = 0; column < layer->width; column += piece.width) {

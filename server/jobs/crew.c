@@ -83,7 +83,7 @@ static bool leave_cpu(int cpu)
     return true;
 }
 
-static bool spin_until(struct signal *signal, unsigned goal)
+static bool spin_until(struct signal *signal, unsigned goal, bool may_move)
 {
     for (double deadline = 0;;) {
         for (int i = 0; i < SPINS_PER_CLOCK_READ; i++) {
@@ -95,7 +95,7 @@ static bool spin_until(struct signal *signal, unsigned goal)
         if (deadline == 0) {
             deadline = now + SPIN_SECONDS;
             int cpu = atomic_load_explicit(&signal->cpu, memory_order_relaxed);
-            if (cpu == sched_getcpu() && !leave_cpu(cpu))
+            if (cpu == sched_getcpu() && !(may_move && leave_cpu(cpu)))
                 return false;
         }
         if (now > deadline)
@@ -103,9 +103,10 @@ static bool spin_until(struct signal *signal, unsigned goal)
     }
 }
 
-static void signal_await(struct signal *signal, unsigned goal)
+/* Only helpers move: the other core may be taken, and the leader's must be the good one. */
+static void signal_await(struct signal *signal, unsigned goal, bool may_move)
 {
-    if (spin_until(signal, goal))
+    if (spin_until(signal, goal, may_move))
         return;
     atomic_fetch_add(&signal->sleepers, 1);
     for (unsigned seen; !reached(seen = atomic_load(&signal->count), goal);)
@@ -129,7 +130,7 @@ static void squad_barrier(struct team *team, unsigned member)
     const unsigned goal = signal_raise(&squad->arrivals[member]);
     for (unsigned other = 0; other < squad->members; other++)
         if (other != member)
-            signal_await(&squad->arrivals[other], goal);
+            signal_await(&squad->arrivals[other], goal, member > 0);
 }
 
 static void squad_run(struct team *team, unsigned members, team_task *task, void *context)
@@ -156,7 +157,7 @@ static void *helper_main(void *argument)
 {
     struct helper *helper = argument;
     for (unsigned runs = 1;; runs++) {
-        signal_await(&helper->start, runs);
+        signal_await(&helper->start, runs, true);
         struct squad *squad = helper->squad;
         if (!squad)
             return NULL;

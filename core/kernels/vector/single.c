@@ -37,8 +37,14 @@ INLINE float sparse_output(const struct single *job, size_t id)
 {
     const float *table = job->weights + job->lookup_at;
     float sum = 0;
-    EACH_ENTRY (job->samples, id, entry)
-        sum += entry_value(job->samples, entry) * table[job->samples->sparse_index[entry]];
+    EACH_ENTRY (job->samples, id, entry) {
+        uint32_t index = job->samples->sparse_index[entry];
+        sum += entry_value(job->samples, entry) * table[index];
+        if (job->touched) {
+            __builtin_prefetch(job->gradient + job->lookup_at + index, 1);
+            __builtin_prefetch(job->touched->marks + index, 1);
+        }
+    }
     return sum;
 }
 

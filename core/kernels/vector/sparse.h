@@ -29,9 +29,10 @@ INLINE void prefetch_entries(const struct samples *samples, uint32_t near, uint3
 /* Without a branch, which would be a coin toss. `rows` has a spare place. */
 INLINE void touch(struct touched *touched, uint32_t row)
 {
-    touched->rows[touched->count] = row;
-    touched->count += !touched->marks[row];
+    const size_t count = touched->count, known = touched->marks[row];
+    touched->rows[count] = row;
     touched->marks[row] = 1;
+    touched->count = count + 1 - known;
 }
 
 #endif
