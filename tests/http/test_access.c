@@ -34,8 +34,9 @@ static void the_token_opens_the_daemon_from_anywhere_and_nothing_else_does(void 
 {
     (void)state;
     daemon_start(LIST("--token", TOKEN));
-    const char *const wrong[] = {"Accept: */*", "Authorization: Bearer", BEARER "x",
-                                 "Authorization: Bearer a-token", ("Authorization: Basic " TOKEN)};
+    const char *too_long = BEARER "x", *other_scheme = "Authorization: Basic " TOKEN;
+    const char *const wrong[] = {"Accept: */*", "Authorization: Bearer", too_long,
+                                 "Authorization: Bearer a-token", other_scheme};
     for (size_t i = 0; i < COUNT(wrong); i++) {
         const struct reply *reply =
             CALL(.path = "/v1/jobs", .expect = 401, .headers = LIST(wrong[i]));
