@@ -133,7 +133,9 @@ bool csv_keeps_empty(const struct layout *layout, struct cursor record)
 {
     const struct csv_layout *csv = layout->own;
     size_t width = plan_keeps_empty_rows(&layout->plan) ? pass_empty(layout, &record) : 0;
-    return width == layout->plan.n_columns || (width > 1 && width == csv->other_width);
+    if (width <= 1)
+        return width && layout->plan.n_columns == 1 && !csv->double_spaced;
+    return width == layout->plan.n_columns || width == csv->other_width;
 }
 
 /* A line that starts with # is a comment unless it has a row's cells. */

@@ -92,6 +92,7 @@ struct csv_layout {
     struct dialect dialect;
     size_t other_width; /* a row may also have this many cells, for a trailing separator */
     struct bytes header;
+    bool double_spaced; /* by CR CR LF, as Python's csv module can write on Windows */
     bool first_typed, first_wordy, any_typed, total_is_level;
 };
 

@@ -9,7 +9,7 @@ static const double least_share = 0.3, least_share_of_spaces = 0.6;
 
 struct fit {
     struct dialect dialect;
-    size_t width, flaws, quoted, narrow;
+    size_t width, flaws, quoted, narrow, tall;
     double share, values, score;
 };
 
@@ -38,6 +38,7 @@ static struct fit measure(struct sample *sample, struct dialect dialect, struct 
         const struct record *record = &sample->records[at];
         bool counts = record->width == fit.width;
         fit.flaws += record->broken;
+        fit.tall += span_count_lines(record->text) > 0;
         fit.narrow += record->filled && record->width < fit.width;
         records += counts || ((record->filled || record->broken) && record->text.text[0] != '#');
         for (size_t i = 0; i < record->width; i++) {
@@ -66,7 +67,9 @@ static struct fit measure_quotes(struct sample *sample, char delimiter, struct c
     struct fit best = measure(sample, (struct dialect){delimiter, '"', false}, text);
     if (!best.quoted && span_has(glance, '\'')) {
         struct fit single = measure(sample, (struct dialect){delimiter, '\'', false}, text);
-        if (single.quoted && single.share >= best.share &&
+        /* Two apostrophes, as in 'Tis and Smiths', must not swallow the good rows between them. */
+        bool swallows = single.tall && best.share == 1;
+        if (single.quoted && single.share >= best.share && !swallows &&
             (!single.flaws || span_has(glance, '\\')))
             best = single;
     }

@@ -19,6 +19,14 @@ bool csv_is_total(const struct sample *sample, const struct record *record)
     return record->width > 1 && span_among(span_trim(lead->field.text), words);
 }
 
+/* In a column of text these could be levels. */
+static bool is_statistic(const struct csv_layout *csv, const struct sample *sample)
+{
+    static const char *const words[] = {"mean", "average", "avg", "median", "min",      "max",
+                                        "std",  "stdev",   "sd",  "count",  "subtotal", NULL};
+    return csv->first_typed && span_among(span_trim(sample->cells[0].field.text), words);
+}
+
 static enum footer_line judge(const struct layout *layout, const struct sample *sample)
 {
     const struct csv_layout *csv = layout->own;
@@ -29,7 +37,8 @@ static enum footer_line judge(const struct layout *layout, const struct sample *
     if (!record->filled)
         return n_columns == 1 && span_has(record->text, '"') ? LINE_ROW : LINE_BLANK;
     struct span lead = span_trim(sample_lead(sample, record)->field.text);
-    if (span_equal(lead, span_of("\x1a")) || (csv_is_total(sample, record) && !csv->total_is_level))
+    if (span_equal(lead, span_of("\x1a")) || is_statistic(csv, sample) ||
+        (csv_is_total(sample, record) && !csv->total_is_level))
         return LINE_NOTE;
     if (sample_lead(sample, record)->kind != CELL_WORD)
         return LINE_ROW;

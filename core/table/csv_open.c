@@ -209,6 +209,7 @@ static enum error_code lay_out(struct opening *opening, struct cursor head, stru
     }
     layout->start = (size_t)(start - opening->file);
     layout->read_as.skip = line_of(opening, top->text.text) - 1;
+    csv->double_spaced = span_starts(span_between(span_end(top->text), head.end), "\r\r\n");
     layout->plan.delimiter = sample->dialect.delimiter;
     explain(opening);
     remember(opening, csv);

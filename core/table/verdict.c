@@ -125,7 +125,7 @@ static bool revise_mark(const struct plan *plan, struct column_plan *column,
         mark = hinted_mark(column);
     column->mark_shown = mark || doubtful;
     if (!mark)
-        mark = plan->delimiter == ';' && doubtful ? ',' : '.';
+        mark = plan->delimiter == ';' && plan->n_columns > 1 && doubtful ? ',' : '.';
     bool changed = doubtful && mark != column->rules.mark;
     column->rules.mark = mark;
     return changed;

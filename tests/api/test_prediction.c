@@ -172,6 +172,8 @@ static void an_empty_row_gets_its_own_prediction(void **state)
     fit_free(&fit);
 
     fit = classifier("x,y\n1,no\n2,yes\n", NULL);
+    expect(&fit, (struct call){.body = "x\r\r\n-1\r\r\n-1\r\r\n"},
+           "\"predictions\":[\"no\",\"no\"]");
     expect(&fit, (struct call){.body = "x\n\n-1\n\n-1\n\n"},
            "[\"yes\",\"no\",\"yes\",\"no\",\"yes\"]");
     fit_free(&fit);

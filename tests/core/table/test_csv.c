@@ -99,6 +99,7 @@ static void lines_around_the_table_are_skipped_with_a_notice_each(void **state)
         "x,kind,y\n" ROWS "\nPrinted on Monday,,\n",
         "x,kind,y\n" ROWS "\"A note\nof two lines\"\n",
         "x,kind,y\n" ROWS "Total,,60\n",
+        "x,kind,y\n" ROWS "Average,,20\n",
         "x,kind,y\n1.5,red,10\n# checked\n2,green,20\n3,red,30\n",
         "x,kind,y\n1.5,red,10\nx,kind,y\n2,green,20\n3,red,30\n",
     };
@@ -144,6 +145,9 @@ static void rows_that_look_odd_are_still_rows(void **state)
     assert_reads("colour,n\n#fff,1\n#000,2\n", NULL, "colour:c|n:n / #fff|1 / #000|2", "");
     assert_reads("kind,y\nred,lost\nred,1\ngreen,2\nblue,3\n", NULL,
                  "kind:c|y:n / red|~ / red|1 / green|2 / blue|3", "unreadable_cells");
+    assert_reads("k,y\n'Tis,1\nours,2\nSmiths',3\n", NULL, "k:c|y:n / 'Tis|1 / ours|2 / Smiths'|3",
+                 "");
+    assert_reads("k,y\ngood,1\naverage,2\n", NULL, "k:c|y:n / good|1 / average|2", "");
     assert_reads("x,y\n-,-\n1,2\n", NULL, "x:n|y:n / ~|~ / 1|2", "");
     assert_reads("town,x,y\nNew York City,1,2\nRome,3,4\nSalt Lake City,,\n", NULL,
                  "town:c|x:n|y:n / New York City|1|2 / Rome|3|4 / Salt Lake City|~|~", "");

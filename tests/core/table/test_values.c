@@ -87,6 +87,7 @@ static void a_column_that_reads_both_ways_follows_the_rest_of_the_file(void **st
 {
     (void)state;
     assert_reads("a,b\n\"1,234\",5\n", NULL, "a:n|b:n / 1234|5", "decimal_assumed");
+    assert_reads("a\n1,234\n950\n", NULL, "a:n / 1234 / 950", "decimal_assumed");
     assert_reads("a;b\n1,234;5\n", NULL, "a:n|b:n / 1.234|5", "decimal_assumed");
     assert_reads("a;b\n1,234;5.5\n", NULL, "a:n|b:n / 1234|5.5", "decimal_assumed");
     assert_reads("a;b\n1.234;5,5\n", NULL, "a:n|b:n / 1234|5.5", "decimal_assumed");
