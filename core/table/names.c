@@ -99,9 +99,8 @@ enum error_code names_unknown(const struct dictionary *names, const char *name, 
     struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < names->count; i++)
         nearest_offer(&nearest, dictionary_text(names, i).text);
-    error_set(err, ERR_UNKNOWN_COLUMN, field,
-              "the table has no column \"%.128s\"; did you mean \"%.128s\"?", name,
-              nearest.best ? nearest.best : "");
+    error_set(err, ERR_UNKNOWN_COLUMN, field, "the table has no column \"%.128s\"; %s", name,
+              nearest_suggest(&nearest).text);
     return error_locate(err, 0, name);
 }
 
