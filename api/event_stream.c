@@ -131,21 +131,27 @@ static void thin_epoch(struct event_stream *stream, const struct event *event, s
     }
 }
 
+static void write_held(struct event_stream *stream, const struct held_epoch *held,
+                       struct bytes *out)
+{
+    if (held->waiting)
+        write_event(stream, &held->event, out);
+}
+
 /* `held` may be NULL. */
 static void release_held(struct event_stream *stream, struct held_epoch *held, struct bytes *out)
 {
     if (!held)
         return;
-    if (held->waiting)
-        write_event(stream, &held->event, out);
+    write_held(stream, held, out);
     held_free(held);
     *held = stream->held[--stream->n_held];
 }
 
 void event_stream_end(struct event_stream *stream, struct bytes *out)
 {
-    while (stream->n_held)
-        release_held(stream, stream->held, out);
+    for (size_t i = 0; i < stream->n_held; i++)
+        write_held(stream, &stream->held[i], out);
 }
 
 void event_stream_write(struct event_stream *stream, const struct stored_event *event,

@@ -31,5 +31,6 @@ bool code_room(struct codec *codec, void *array_address, size_t count, size_t si
     if (count && !codec->in.failed && !(array = calloc(count, size)))
         codec->in.failed = codec->no_memory = true;
     memcpy(array_address, &array, sizeof array);
+    /* cppcheck-suppress memleak ; memcpy has handed it to the caller */
     return !codec->in.failed;
 }

@@ -78,7 +78,7 @@ bool nearest_is_close(const struct nearest *nearest)
 
 struct suggestion suggest(const char *name, bool close)
 {
-    struct suggestion suggestion;
+    struct suggestion suggestion = {0};
     text_format(suggestion.text, sizeof suggestion.text, "%s \"%.128s\"%s",
                 close ? "did you mean" : "the nearest valid one is", name, close ? "?" : ".");
     return suggestion;
