@@ -9,7 +9,10 @@
 enum { ANSWER_BLOCK = 256 << 10, BYTES_PER_CELL = 12, MAX_LANES = 16 };
 
 /* The threads share their cores with the transfer, so they take a pass in pieces, not in halves. */
-enum { LANE_PIECES = 16 };
+enum { LANE_PIECES = 32 };
+
+/* A team stands idle between passes, so its passes are longer. */
+enum { TEAM_SHARES = 3 };
 
 /* What one thread works with. */
 struct lane {
@@ -226,7 +229,8 @@ static enum error_code write_rows(struct prediction *prediction, struct team *te
     for (unsigned i = 0; i < members; i++)
         if (open_lane(prediction, i, err))
             return err->code;
-    prediction->pass_rows = size_min(left, members * prediction->lane_rows);
+    size_t shares = members > 1 ? members * TEAM_SHARES : 1;
+    prediction->pass_rows = size_min(left, shares * prediction->lane_rows);
     prediction->n_pieces = members > 1 ? members * LANE_PIECES : 1;
     if (members > 1)
         write_on_team(prediction, team, members, out);
