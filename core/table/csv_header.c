@@ -268,20 +268,18 @@ static bool holds_units(const struct search *search, const struct record *record
 {
     struct makeup makeup = makeup_of(search, record);
     size_t units = 0;
-    size_t dashes = 0;
     if (makeup.values || !fits(search, record) || lacks_its_values(search, record))
         return false;
     for (size_t i = 0; i < size_min(record->width, search->outline->width); i++) {
         const struct sample_cell *cell = &sample_row(search->sample, record)[i];
         struct span text = span_trim(cell->field.text);
-        if (cell->kind == CELL_WORD && cell_recurs(search, record, i))
+        bool dash = span_equal(text, span_of("-"));
+        if ((cell->kind == CELL_WORD || dash) && cell_recurs(search, record, i))
             return false;
         units += (search->outline->typed[i] && cell->kind == CELL_WORD) ||
-                 (text.size && strchr("([", text.text[0]));
-        dashes += span_equal(text, span_of("-"));
+                 (text.size && strchr("([", text.text[0])) || dash;
     }
-    return (units && units + dashes == record->filled && record->width > 1 &&
-            search->outline->n_typed) ||
+    return (units == record->filled && record->width > 1 && search->outline->n_typed) ||
            (makeup.words >= 2 && 2 * makeup.words > search->outline->n_typed);
 }
 

@@ -160,7 +160,7 @@ static void an_empty_row_gets_its_own_prediction(void **state)
         {"a,b,colour\n,,\n", "[125]"},
         {"a,b,colour\n\n1,2,red\n\n2,2,red\n\n", "[118,120]"},
         {"Title,,\n,,\na,b,colour\n1,2,red\n,,\nSource: our counts,,\n", "[118]"},
-        {"a,b,colour\n-,-,\n1,2,red\n", "[125,118]"},
+        {"a,b,colour\n-,-,\n1,2,red\n-,2,red\n", "[125,118,120]"},
         {"a,b,colour\nunknown,unknown,blue\n1,2,red\n2,2,red\n", "[145,118,120]"},
     };
     struct fit fit = regression();

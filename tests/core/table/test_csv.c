@@ -95,6 +95,7 @@ static void lines_around_the_table_are_skipped_with_a_notice_each(void **state)
         "  x  | kind  | y\n-----+-------+---\n 1.5 | red   | 10\n   2 | green | 20\n   3 | red   | "
         "30\n",
         "x,kind,y\n-,,(%)\n" ROWS,
+        "x,kind,y\n-,,-\n" ROWS,
         "x,kind,y\n" ROWS "Source: our own counts\n",
         "x,kind,y\n" ROWS "\nPrinted on Monday,,\n",
         "x,kind,y\n" ROWS "\"A note\nof two lines\"\n",
@@ -148,7 +149,7 @@ static void rows_that_look_odd_are_still_rows(void **state)
     assert_reads("k,y\n'Tis,1\nours,2\nSmiths',3\n", NULL, "k:c|y:n / 'Tis|1 / ours|2 / Smiths'|3",
                  "");
     assert_reads("k,y\ngood,1\naverage,2\n", NULL, "k:c|y:n / good|1 / average|2", "");
-    assert_reads("x,y\n-,-\n1,2\n", NULL, "x:n|y:n / ~|~ / 1|2", "");
+    assert_reads("x,y\n-,-\n1,2\n-,4\n", NULL, "x:n|y:n / ~|~ / 1|2 / ~|4", "");
     assert_reads("town,x,y\nNew York City,1,2\nRome,3,4\nSalt Lake City,,\n", NULL,
                  "town:c|x:n|y:n / New York City|1|2 / Rome|3|4 / Salt Lake City|~|~", "");
     assert_reads("k,x,y\na,lost,lost\nb,1,2\nc,3,4\nd,5,6\n", NULL,
