@@ -7,6 +7,10 @@ dependencies:
   - jax=0.10
   - optax
   - scikit-learn
+  - catboost=1.2.10
+  - lightgbm
+  - optuna
+  - pandas
   - polars
   - onnx
   - onnxruntime
