@@ -67,6 +67,22 @@ static json_t *read_as_json(const struct read_as *read_as)
                                        read_as->header, "skip", (json_int_t)read_as->skip));
 }
 
+static enum error_code add_option(void *context, const char *key, const char *value,
+                                  struct error *err)
+{
+    return json_object_set_new(context, key, json_string(value)) ? error_no_memory(err) : ERR_NONE;
+}
+
+static json_t *options_json(const char *printed)
+{
+    struct error err;
+    json_t *json = json_object();
+    if (!read_options_each(printed, add_option, json, &err))
+        return json;
+    json_decref(json);
+    return NULL;
+}
+
 static json_t *date_json(const struct column *column, double seconds)
 {
     char text[DATE_TEXT_SIZE];
@@ -101,6 +117,7 @@ json_t *dataset_json(const struct dataset_view *dataset)
 
     json_t *json = json_pack("{ss ss? sI}", "id", dataset->id, "name", dataset->name, "rows",
                              (json_int_t)table_rows(table));
+    json = json_with(json, "options", options_json(dataset->options));
     json = json_with(json, "read_as", read_as_json(table_read_as(table)));
     json = json_with(json, "columns", columns);
     if (table_sparse_width(table))

@@ -17,7 +17,8 @@ enum error_code dataset_options_read(const struct form *form, const char *prefix
 /* What is shown of a dataset. All of it is borrowed. */
 struct dataset_view {
     const char *id;
-    const char *name; /* may be NULL */
+    const char *name;    /* may be NULL */
+    const char *options; /* as read_options_print wrote them */
     const struct table *table;
     uint64_t bytes;
     double created_at; /* Unix seconds */

@@ -257,18 +257,30 @@ static char *unescape(char *text)
     return text;
 }
 
-enum error_code read_options_parse(struct read_options *options, const char *text,
-                                   struct error *err)
+enum error_code read_options_each(const char *text, read_option_taker *take, void *context,
+                                  struct error *err)
 {
     char *copy = strdup(text);
     enum error_code code = copy ? ERR_NONE : error_no_memory(err);
     for (char *rest = copy, *value; !code && (value = strsep(&rest, "&"));) {
         const char *key = unescape(strsep(&value, "="));
         if (*key)
-            code = read_options_set(options, key, value ? unescape(value) : "", key, err);
+            code = take(context, key, value ? unescape(value) : "", err);
     }
     free(copy);
     return code;
+}
+
+static enum error_code set_printed(void *options, const char *key, const char *value,
+                                   struct error *err)
+{
+    return read_options_set(options, key, value, key, err);
+}
+
+enum error_code read_options_parse(struct read_options *options, const char *text,
+                                   struct error *err)
+{
+    return read_options_each(text, set_printed, options, err);
 }
 
 void read_options_free(struct read_options *options)

@@ -41,6 +41,11 @@ enum error_code read_options_set(struct read_options *options, const char *key, 
 
 /* Appends the options as one line of text, the same for options that mean the same. */
 void read_options_print(const struct read_options *options, struct bytes *out);
+/* Calls `take` for each option that read_options_print wrote, until it fails. */
+typedef enum error_code read_option_taker(void *context, const char *key, const char *value,
+                                          struct error *err);
+enum error_code read_options_each(const char *text, read_option_taker *take, void *context,
+                                  struct error *err);
 /* Sets what read_options_print wrote. */
 enum error_code read_options_parse(struct read_options *options, const char *text,
                                    struct error *err);

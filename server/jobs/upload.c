@@ -89,6 +89,7 @@ enum error_code upload_prepare(struct upload *upload, struct error *err)
     struct spooled *spooled = spooled_of(upload);
     struct dataset_view view = {.id = upload->id,
                                 .name = upload->name,
+                                .options = spooled->options.data,
                                 .table = upload->table,
                                 .bytes = spooled->stored_source_size,
                                 .created_at = unix_now()};

@@ -172,6 +172,8 @@ static void from_reads_the_same_source_with_other_options(void **state)
     const char *id = text_at(first, "id");
     const json_t *second = post(format("from=%s&types.zip=category", id), "", 201)->json;
     assert_json(second, "name", "'codes'");
+    assert_json(first, "options", "{}");
+    assert_json(second, "options", "{'types.zip':'category'}");
     assert_same_json(get("/v1/datasets/%s", id), first);
     post(format("from=%s&name=codes", id), "", 200);
     assert_same_json(CALL(.path = format("/v1/datasets?from=%s", id), .expect = 200,
