@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import machine
+import section_accuracy
 import section_files
 import section_precision
 import section_scaling
@@ -23,10 +24,20 @@ USUAL = (
     section_scaling.sparse,
     section_files.upload,
     section_files.predict,
+    section_accuracy.accuracy,
 )
 ON_REQUEST = (section_files.memory, section_precision.precision)
 SECTIONS = {section.__name__: section for section in (*USUAL, *ON_REQUEST)}
-PEERS = ("jax", "torch", "torch-compiled", "sklearn", "polars", "onnxruntime")
+PEERS = (
+    "jax",
+    "torch",
+    "torch-compiled",
+    "sklearn",
+    "polars",
+    "onnxruntime",
+    "catboost",
+    "lightgbm",
+)
 
 
 def words(text: str) -> list[str]:
@@ -53,7 +64,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--cores", type=int, default=2, help="how many cores everyone gets (2)")
     add("--seed", type=int, default=random.randrange(10**6), help="for the random shapes")
     add("--vary", type=json.loads, default={}, help="changes the workloads: '{\"batch\": 7}'")
-    add("--tables", type=Path, help="the folder with adult.csv and california_housing.csv")
+    add("--tables", type=Path, help="a folder of real tables, for accuracy and precision")
+    add("--manifest", type=Path, help="lists those tables, in place of their manifest.json")
+    add("--seeds", type=int, default=1, help="how many seeds our accuracy is averaged over (1)")
     add("--build", type=Path, default=Path("build"), help="the folder with the daemon")
     arguments = parser.parse_args()
     unknown = set(arguments.sections) - set(SECTIONS)
@@ -74,6 +87,8 @@ def main() -> None:
         seed=arguments.seed,
         vary=arguments.vary,
         tables=arguments.tables,
+        manifest=arguments.manifest,
+        seeds=arguments.seeds,
     )
     os.sched_setaffinity(0, bench.cores)
     sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False)

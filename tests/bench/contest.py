@@ -101,6 +101,8 @@ class Bench:
     seed: int
     vary: Json
     tables: Path | None
+    manifest: Path | None
+    seeds: int
     missed: list[str] = field(default_factory=list)
 
     @property
