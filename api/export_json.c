@@ -75,7 +75,7 @@ static void write_columns(const struct encoding *encoding, struct bytes *out)
             /* A column's first part is its own value. */
             while (part + 1 < encoding->parts + encoding->n_parts && part->column < i)
                 part++;
-            write_key(out, "mean");
+            write_key(out, encoding->scale == SCALE_ROBUST ? "median" : "mean");
             write_double(out, part->fill, "null");
         }
         write_text(out, "}");
@@ -93,7 +93,34 @@ static void write_by_output(const double *values, size_t outputs, struct bytes *
     write_text(out, outputs > 1 ? "]" : "");
 }
 
-/* Undoes the scaling: output = intercept + the sum of coefficient × raw value. */
+/* What a value goes through before its scaled coefficient. */
+static void write_squashed(const struct encoding *encoding, struct bytes *out)
+{
+    struct bytes scratch = {0};
+    const char *separator = "";
+    write_key(out, "squashed");
+    write_text(out, "{");
+    for (size_t i = 0; i < encoding->n_dense; i++) {
+        if (!encoding_input_squashed(encoding, i))
+            continue;
+        struct scaling scaling = encoding_input_scaling(encoding, i);
+        write_text(out, separator);
+        write_input_name(encoding, i, &scratch, out);
+        write_text(out, ":{\"centre\":");
+        write_double(out, scaling.centre, "null");
+        write_key(out, "factor");
+        write_double(out, scaling.factor, "null");
+        write_text(out, "}");
+        separator = ",";
+    }
+    write_text(out, "}");
+    bytes_free(&scratch);
+}
+
+/*
+ * Undoes the scaling: output = intercept + the sum of coefficient × raw value. A squash cannot be
+ * undone, so a robust model's coefficients go by another name.
+ */
 static void write_unscaled(const struct encoding *encoding, const float *weights,
                            const float *biases, double *values, struct bytes *out)
 {
@@ -104,9 +131,14 @@ static void write_unscaled(const struct encoding *encoding, const float *weights
     struct bytes scratch = {0};
     for (size_t o = 0; o < outputs; o++)
         intercepts[o] = target->centre + target->deviation * biases[o];
-    write_key(out, "coefficients");
+    const bool robust = encoding->scale == SCALE_ROBUST;
+    if (robust)
+        write_squashed(encoding, out);
+    write_key(out, robust ? "scaled_coefficients" : "coefficients");
     for (size_t i = 0; i < inputs; i++) {
-        struct scaling scaling = encoding_input_scaling(encoding, i);
+        struct scaling scaling = encoding_input_squashed(encoding, i)
+                                     ? (struct scaling){0, 1}
+                                     : encoding_input_scaling(encoding, i);
         for (size_t o = 0; o < outputs; o++) {
             values[o] = target->deviation * scaling.factor * weights[o * inputs + i];
             intercepts[o] -= values[o] * scaling.centre;
@@ -117,7 +149,7 @@ static void write_unscaled(const struct encoding *encoding, const float *weights
         write_by_output(values, outputs, out);
     }
     write_text(out, "}");
-    write_key(out, "intercept");
+    write_key(out, robust ? "scaled_intercept" : "intercept");
     write_by_output(intercepts, outputs, out);
     bytes_free(&scratch);
 }

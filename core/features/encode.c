@@ -20,11 +20,13 @@ struct seat {
 
 static void seat_rows(const struct placement *placement, size_t count, struct seat *seats)
 {
-    size_t next[SIDES] = {placement->first_row[0], placement->first_row[1]};
+    size_t next[MAX_FOLDS];
+    memcpy(next, placement->first_row, sizeof next);
     for (size_t i = 0; i < count; i++) {
         unsigned side = placement->sides ? placement->sides[i] : SIDE_TRAIN;
-        seats[i] =
-            side < SIDES ? (struct seat){placement->samples[side], next[side]++} : (struct seat){0};
+        unsigned queue = placement->folds ? placement->folds[i] : side;
+        seats[i] = side < SIDES ? (struct seat){placement->samples[side], next[queue]++}
+                                : (struct seat){0};
     }
 }
 
@@ -66,6 +68,14 @@ static void scale_cells(const struct part_input *input, float limit, const doubl
         quad other = choose(high_enough, high, choose(low_enough, -high, fill));
         *(quad *)(out + i) = choose(low_enough & high_enough, value, other);
     }
+}
+
+/* Whole quads, which the compiler makes vectors of. */
+static void squash_cells(float *cells, size_t count)
+{
+    for (float *at = cells; at < cells + count; at += LANES)
+        for (size_t k = 0; k < LANES; k++)
+            at[k] = squash(at[k]);
 }
 
 /* Four inputs of four rows, from the tile to `rows[0..3] + at`. */
@@ -123,6 +133,8 @@ static void encode_parts(const struct binding *binding, struct row_block block,
             binding_numbers(binding, input->column, block, cells);
             part_derive(part_at(input->part), cells, block.count);
             scale_cells(input, value_limit(encoding), cells, block.count, tile + i * TILE_STRIDE);
+            if (encoding_input_squashed(encoding, first + i))
+                squash_cells(tile + i * TILE_STRIDE, block.count);
         }
         spread_tile(tile, first, n_inputs, seats, block.count);
     }
@@ -171,6 +183,8 @@ static void encode_dense_features(const struct encoding *encoding, const struct 
         if (number != NOT_FOUND)
             dense[number] = scaled(encoding->features[number].scaling, row->values[k], limit);
     }
+    for (size_t k = 0; encoding->scale == SCALE_ROBUST && k < encoding->n_dense_features; k++)
+        dense[k] = squash(dense[k]);
 }
 
 /* Finding comes first, so that the cache misses on the scalings overlap. */

@@ -7,12 +7,13 @@
 enum side { SIDE_TRAIN, SIDE_VALIDATION, SIDE_DROPPED };
 enum { SIDES = SIDE_DROPPED };
 
-/* Where a block's rows go: each to the next row of its side. */
+/* Where a block's rows go: each to the next row of its side, or of its fold. */
 struct placement {
     struct row_block block;
     const uint8_t *sides; /* of the block's rows; NULL puts them all on the first side */
     struct samples *samples[SIDES];
-    size_t first_row[SIDES];
+    size_t first_row[MAX_FOLDS]; /* by side, or by fold */
+    const uint8_t *folds;        /* of the block's rows; NULL without folds */
 };
 
 /* Room for `rows` rows of what the binding gives, but for the sparse entries. */

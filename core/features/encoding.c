@@ -149,3 +149,19 @@ struct scaling encoding_input_scaling(const struct encoding *encoding, size_t in
         return feature->scaling;
     return input < encoding->n_parts ? encoding->parts[input].scaling : (struct scaling){0, 1};
 }
+
+bool encoding_input_squashed(const struct encoding *encoding, size_t input)
+{
+    if (encoding->scale != SCALE_ROBUST)
+        return false;
+    if (input < encoding->n_parts)
+        return !part_at(encoding->parts[input].part)->derive;
+    return input - encoding->n_parts < encoding->n_dense_features;
+}
+
+bool encoding_input_is_number(const struct encoding *encoding, size_t input)
+{
+    if (input < encoding->n_parts)
+        return !part_is_indicator(part_at(encoding->parts[input].part));
+    return input - encoding->n_parts < encoding->n_dense_features;
+}

@@ -12,14 +12,27 @@
 #include "core/features/vocabulary.h"
 #include "core/table/read.h"
 
+#include <math.h>
+
 enum { MAX_CLASSES = 10000 };
 
 #define FEATURE_PREFIX "column_" /* a LIBSVM feature's name is this and its index */
 
-/* An input is (value - centre) * factor. A factor of 0 marks one that never varied. */
+/*
+ * An input is (value - centre) * factor, which then goes through `squash` where
+ * encoding_input_squashed says so. A factor of 0 marks one that never varied.
+ */
 struct scaling {
     double centre, factor;
 };
+
+enum { SQUASH_BOUND = 3 };
+
+/* Nearly `z` close to 0, and never past the bound. `z` must be small enough to square. */
+static inline float squash(float z)
+{
+    return z / sqrtf(1 + z * z * (1.0F / (SQUASH_BOUND * SQUASH_BOUND)));
+}
 
 struct part_input {
     uint32_t column; /* in the encoding */
@@ -115,5 +128,12 @@ size_t encoding_slot_column(const struct encoding *encoding, size_t slot);
 /* Inputs count from 0, as the first layer takes them. The name gets a terminator, uncounted. */
 void encoding_input_name(const struct encoding *encoding, size_t input, struct bytes *out);
 struct scaling encoding_input_scaling(const struct encoding *encoding, size_t input);
+/*
+ * Under SCALE_ROBUST: numbers, the trends of dates and the dense LIBSVM features. Never indicators,
+ * calendar parts or sparse inputs.
+ */
+bool encoding_input_squashed(const struct encoding *encoding, size_t input);
+/* A dense input other than an indicator (of a missing cell, or of a weekday). */
+bool encoding_input_is_number(const struct encoding *encoding, size_t input);
 
 #endif

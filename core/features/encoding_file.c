@@ -131,7 +131,7 @@ static bool read_inputs(struct encoding *encoding, struct bytes_reader *in)
 
 static bool read_all(struct encoding *encoding, struct bytes_reader *in)
 {
-    encoding->scale = (enum scale)get_up_to(in, SCALE_NONE);
+    encoding->scale = (enum scale)get_up_to(in, SCALE_ROBUST);
     if (!read_target(&encoding->target, in))
         return false;
     const char *weight = bytes_get_string(in);

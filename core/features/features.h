@@ -12,7 +12,9 @@
 #include <stdbool.h>
 
 enum task { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION };
-enum scale { SCALE_STANDARD, SCALE_NONE };
+enum scale { SCALE_STANDARD, SCALE_NONE, SCALE_ROBUST };
+
+enum { MAX_FOLDS = 32 };
 
 struct names {
     char **items;
@@ -29,7 +31,8 @@ struct feature_config {
     enum scale scale;
     uint32_t max_levels;
     bool balance_classes;
-    double validation_fraction; /* unused when there is a validation table */
+    double validation_fraction; /* unused when there is a validation table, or folds */
+    uint32_t validation_folds;  /* 0, or from 2 to MAX_FOLDS */
     char *validation_time, *validation_group;
 };
 
@@ -45,13 +48,18 @@ struct feature_source {
 
 /* What a job will train on, as far as is known before fitting. Sizes are upper bounds. */
 struct feature_outline {
-    size_t train_rows, inputs, outputs;
+    size_t rows;       /* all that are usable */
+    size_t train_rows; /* of features.train, so with folds all of them */
+    size_t inputs, outputs;
+    size_t dense_inputs;
+    size_t number_inputs;   /* the dense inputs that are not indicators */
+    size_t entries_per_row; /* the sparse inputs that a row sets, on average */
 };
 
 /*
  * Refuses what cannot be trained, and fills in what `config` left open (the task, the positive
- * class, columns as the table spells them). Resolving its own result changes nothing. Adds the
- * notices of those choices to `notices`.
+ * class, columns as the table spells them, as many folds as the rows can fill). Resolving its own
+ * result changes nothing. Adds the notices of those choices to `notices`.
  */
 enum error_code features_resolve(struct feature_config *config, const struct feature_source *source,
                                  struct feature_outline *outline, struct notices *notices,
@@ -69,6 +77,12 @@ size_t encoding_outputs(const struct encoding *encoding);
 struct features {
     struct encoding *encoding;
     struct samples train, validation; /* in the table's order; `validation` may have no rows */
+    /*
+     * With folds, `train` has all the rows, fold after fold, and `validation` has none. Fold k is
+     * the rows from fold_start[k] up to fold_start[k + 1], and is never empty.
+     */
+    size_t n_folds;
+    size_t fold_start[MAX_FOLDS + 1];
     size_t dropped_rows;
     struct notices notices;
     atomic_size_t references;

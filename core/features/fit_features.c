@@ -12,7 +12,7 @@ enum { CHUNK_FEATURES = 1 << 14 };
 
 struct feature_tally {
     struct moments moments;
-    double largest;
+    double low, high;
     uint32_t index;
 };
 
@@ -83,8 +83,10 @@ static void tally_batch(struct survey *survey, const uint32_t *indices, const do
     }
     for (size_t k = 0; k < count; k++) {
         struct feature_tally *tally = tallies[k];
+        bool first = tally->moments.count == 0;
+        tally->low = first || values[k] < tally->low ? values[k] : tally->low;
+        tally->high = first || values[k] > tally->high ? values[k] : tally->high;
         moments_add(&tally->moments, values[k]);
-        tally->largest = fabs(values[k]) > tally->largest ? fabs(values[k]) : tally->largest;
         tally->index = indices[k];
     }
 }
@@ -100,20 +102,28 @@ static bool tally_rows(struct fitter *fitter, size_t unit)
     return true;
 }
 
+static double largest_of(const struct feature_tally *tally)
+{
+    return fmax(-tally->low, tally->high);
+}
+
 static bool is_dense(const struct feature_tally *tally, size_t rows)
 {
-    return 2 * tally->moments.count > (double)rows && tally->largest < 0x1p480;
+    return 2 * tally->moments.count > (double)rows && largest_of(tally) < 0x1p480;
 }
 
 static struct scaling scaling_of(const struct feature_tally *tally, size_t rows, enum scale scale)
 {
     if (!is_dense(tally, rows)) {
-        bool scaled = scale == SCALE_STANDARD && isnormal(tally->largest);
-        return (struct scaling){0, scaled ? 1 / tally->largest : 1};
+        bool scaled = scale != SCALE_NONE && isnormal(largest_of(tally));
+        return (struct scaling){0, scaled ? 1 / largest_of(tally) : 1};
     }
     struct moments all = tally->moments;
     moments_merge(&all, &(struct moments){.count = (double)rows - all.count});
-    return scaling_fit(scale, moments_mean(&all), moments_deviation(&all));
+    bool zeros = tally->moments.count < all.count;
+    return scaling_fit(scale, moments_mean(&all), moments_deviation(&all),
+                       zeros ? fmin(tally->low, 0) : tally->low,
+                       zeros ? fmax(tally->high, 0) : tally->high);
 }
 
 static bool count_dense(struct fitter *fitter, size_t unit)

@@ -11,7 +11,7 @@ enum { CHUNK_BLOCKS = 128 };
 
 struct summary {
     struct moments moments;
-    double earliest, latest; /* of a date's own value */
+    double low, high; /* only where the span of dates or a robust scale needs them */
 };
 
 static size_t chunks_of(const struct fitter *fitter)
@@ -57,7 +57,8 @@ static bool run(struct fitter *fitter, size_t unit)
     const struct part *part = part_at(input->part);
     const double scale = unit_of(fitter, input);
     const size_t first = unit % chunks_of(fitter) * CHUNK_BLOCKS;
-    struct summary summary = {.earliest = INFINITY, .latest = -INFINITY};
+    const bool ranged = !part->derive && (part->of_dates || fitter->config->scale == SCALE_ROBUST);
+    struct summary summary = {.low = INFINITY, .high = -INFINITY};
     for (size_t b = first; b < size_min(first + CHUNK_BLOCKS, sheet->blocks); b++) {
         struct row_block block = block_at(b, sheet->rows);
         double cells[BLOCK_ROWS];
@@ -65,9 +66,9 @@ static bool run(struct fitter *fitter, size_t unit)
         part_derive(part, cells, block.count);
         size_t kept = keep_training(cells, sheet->sides + block.first, block.count);
         moments_add_all(&summary.moments, cells, kept, scale);
-        for (size_t i = 0; part->of_dates && !part->derive && i < kept; i++) {
-            summary.earliest = fmin(summary.earliest, cells[i]);
-            summary.latest = fmax(summary.latest, cells[i]);
+        for (size_t i = 0; ranged && i < kept; i++) {
+            summary.low = cells[i] < summary.low ? cells[i] : summary.low;
+            summary.high = cells[i] > summary.high ? cells[i] : summary.high;
         }
     }
     ((struct summary *)fitter->scratch)[unit] = summary;
@@ -80,16 +81,18 @@ static struct summary summary_of(const struct fitter *fitter, size_t input)
     struct summary total = chunks[0];
     for (size_t i = 1; i < chunks_of(fitter); i++) {
         moments_merge(&total.moments, &chunks[i].moments);
-        total.earliest = fmin(total.earliest, chunks[i].earliest);
-        total.latest = fmax(total.latest, chunks[i].latest);
+        total.low = fmin(total.low, chunks[i].low);
+        total.high = fmax(total.high, chunks[i].high);
     }
     return total;
 }
 
-struct scaling scaling_fit(enum scale scale, double mean, double deviation)
+struct scaling scaling_fit(enum scale scale, double mean, double deviation, double low, double high)
 {
     if (!isnormal(deviation))
         return (struct scaling){mean, 0};
+    if (scale == SCALE_ROBUST)
+        return (struct scaling){mean, 1 / (high / 2 - low / 2)};
     return scale == SCALE_NONE ? (struct scaling){0, 1} : (struct scaling){mean, 1 / deviation};
 }
 
@@ -107,9 +110,10 @@ static enum error_code finish(struct fitter *fitter, struct error *err)
         input.fill = moments_mean(&summary.moments) / unit_of(fitter, &input);
         if (!part->derive) {
             /* Raw Unix seconds are nobody's idea of "as they are", so a trend is always scaled. */
-            enum scale scale = part->of_dates ? SCALE_STANDARD : encoding->scale;
-            input.scaling = scaling_fit(scale, input.fill, deviation);
-            span = summary.latest - summary.earliest;
+            bool raw_date = part->of_dates && encoding->scale == SCALE_NONE;
+            input.scaling = scaling_fit(raw_date ? SCALE_STANDARD : encoding->scale, input.fill,
+                                        deviation, summary.low, summary.high);
+            span = summary.high - summary.low;
         } else if (deviation > 0 && (part->flags_missing || span >= 0.75 * part->period)) {
             input.scaling = (struct scaling){0, 1};
         } else {

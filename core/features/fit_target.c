@@ -92,7 +92,7 @@ static enum error_code finish(struct fitter *fitter, struct error *err)
         return ERR_NONE;
     }
     target->mean = moments_mean(&tally->targets) / tally->target_unit;
-    if (encoding->scale == SCALE_STANDARD) {
+    if (encoding->scale != SCALE_NONE) {
         double deviation = moments_deviation(&tally->targets) / tally->target_unit;
         target->centre = target->mean;
         target->deviation = isnormal(deviation) ? deviation : 1;

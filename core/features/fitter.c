@@ -51,6 +51,7 @@ static enum error_code finish_draft(struct fitter *fitter, struct error *err)
     if (code)
         return code;
     fitter->features->encoding = encoding_retain(draft->encoding);
+    fitter->features->n_folds = fitter->config->validation_folds;
     struct split_request request = {
         .side = SIDE_TRAIN,
         .fraction = source->validation ? 0 : fitter->config->validation_fraction,
@@ -107,6 +108,11 @@ static bool run_seating(struct fitter *fitter, size_t unit)
         sheet->first_rows[unit][side] = fitter->rows[side];
         fitter->rows[side] += count;
     }
+    if (!sheet->folds)
+        return true;
+    memcpy(sheet->first_rows[unit], fitter->fold_rows, sizeof fitter->fold_rows);
+    for (size_t row = block.first; row < block.first + block.count; row++)
+        fitter->fold_rows[sheet->folds[row]] += sheet->sides[row] == SIDE_TRAIN;
     return true;
 }
 
@@ -117,18 +123,18 @@ static enum error_code finish_seating(struct fitter *fitter, struct error *err)
     struct notices *notices = &fitter->features->notices;
     size_t held = fitter->source.validation ? 0 : fitter->rows[SIDE_VALIDATION];
     size_t kept = fitter->rows[SIDE_TRAIN] + held;
+    size_t *fold_start = fitter->features->fold_start;
+    for (size_t k = 0; k < fitter->features->n_folds; k++)
+        fold_start[k + 1] = fold_start[k] + fitter->fold_rows[k];
     splitter_free(sheet->splitter);
     sheet->splitter = NULL;
     fitter->features->dropped_rows = sheet->rows - kept;
     notice_dropped(&sheet->binding, kept, notices);
     if (!fitter->rows[SIDE_VALIDATION] && fitter->config->validation_fraction > 0)
-        notices_add(notices, "no_validation", NULL,
-                    "too few rows%s to hold any out: all %zu are used for training, and metrics on "
-                    "those same rows flatter the model",
-                    fitter->draft.group != NO_COLUMN  ? " or groups"
-                    : fitter->draft.time != NO_COLUMN ? " or times"
-                                                      : "",
-                    kept);
+        notice_no_validation(fitter->draft.group != NO_COLUMN  ? " or groups"
+                             : fitter->draft.time != NO_COLUMN ? " or times"
+                                                               : "",
+                             kept, notices);
     return ERR_NONE;
 }
 
@@ -180,8 +186,10 @@ static bool place_block(struct fitter *fitter, size_t unit,
         .block = block_at(unit, sheet->rows),
         .sides = sheet->sides + unit * BLOCK_ROWS,
         .samples = {&fitter->features->train, &fitter->features->validation},
-        .first_row = {sheet->first_rows[unit][0], sheet->first_rows[unit][1]},
+        .folds = sheet->folds ? sheet->folds + unit * BLOCK_ROWS : NULL,
     };
+    for (size_t i = 0; i < size_max(SIDES, fitter->features->n_folds); i++)
+        placement.first_row[i] = fitter->features->fold_start[i] + sheet->first_rows[unit][i];
     encode(&sheet->binding, &placement);
     return true;
 }
@@ -213,11 +221,14 @@ static enum error_code finish_review(struct fitter *fitter, struct error *err)
 static const struct stage *const stages[] = {
     &(const struct stage){.finish = finish_draft},
     &(const struct stage){.begin = begin_split, .run = run_split},
+    &folds_stage,
     &(const struct stage){.begin = begin_blocks, .run = run_seating, .finish = finish_seating},
     &target_stage,
     &parts_stage,
     &levels_stage,
     &features_stage,
+    &sample_stage,
+    &quartiles_stage,
     &(const struct stage){.finish = finish_encoding},
     &(const struct stage){
         .begin = begin_blocks, .run = run_counting, .finish = finish_counting, .parallel = true},
@@ -326,8 +337,10 @@ void fitter_free(struct fitter *fitter)
         binding_free(&fitter->sheets[i].binding);
         splitter_free(fitter->sheets[i].splitter);
         free(fitter->sheets[i].sides);
+        free(fitter->sheets[i].folds);
         free(fitter->sheets[i].first_rows);
     }
+    free(fitter->sample);
     draft_free(&fitter->draft);
     features_release(fitter->features);
     free(fitter);

@@ -31,6 +31,22 @@ static float dense_at(const struct probe *probe, size_t row, size_t input)
     return probe->train->dense[row * probe->train->n_dense + input];
 }
 
+/* Past this, too few digits are left to undo the squash. */
+static bool is_saturated(const struct probe *probe, size_t row, size_t input)
+{
+    return encoding_input_squashed(probe->encoding, input) &&
+           fabsf(dense_at(probe, row, input)) > 0.9995F * SQUASH_BOUND;
+}
+
+/* The input before any squash, so linear in its column. */
+static double linear_at(const struct probe *probe, size_t row, size_t input)
+{
+    double value = dense_at(probe, row, input);
+    double share = value / SQUASH_BOUND;
+    bool squashed = encoding_input_squashed(probe->encoding, input);
+    return squashed ? value / sqrt(fmax(1 - share * share, 1e-8)) : value;
+}
+
 static bool flags_missing(const struct encoding *encoding, size_t input)
 {
     return input < encoding->n_parts && part_at(encoding->parts[input].part)->flags_missing;
@@ -44,8 +60,8 @@ static bool is_filled_in(const struct probe *probe, size_t row, size_t input)
 
 static bool is_complete(const struct probe *probe, size_t row)
 {
-    for (size_t input = 0; input < probe->encoding->n_parts; input++)
-        if (is_filled_in(probe, row, input))
+    for (size_t input = 0; input < probe->encoding->n_dense; input++)
+        if (is_filled_in(probe, row, input) || is_saturated(probe, row, input))
             return false;
     return true;
 }
@@ -121,7 +137,7 @@ static bool find_sum(struct probe *probe)
         return false;
     for (size_t i = 0; i < probe->n_rows; i++) {
         for (size_t input = 0; input < n_inputs; input++)
-            columns[input * probe->n_rows + i] = dense_at(probe, probe->rows[i], input);
+            columns[input * probe->n_rows + i] = linear_at(probe, probe->rows[i], input);
         columns[n_inputs * probe->n_rows + i] = probe->train->target[probe->rows[i]];
     }
     struct explanation found;

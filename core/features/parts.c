@@ -57,6 +57,11 @@ const struct part *part_at(size_t index)
     return index < COUNT(parts) ? &parts[index] : NULL;
 }
 
+bool part_is_indicator(const struct part *part)
+{
+    return part->flags_missing || part->derive == on_weekday;
+}
+
 bool part_suits(const struct part *part, const struct column *column)
 {
     bool of_type = (column->type == COLUMN_NUMBER && part->of_numbers) ||

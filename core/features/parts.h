@@ -17,6 +17,8 @@ struct part {
 /* Row `index` of the table, or NULL past its end. A column's own value comes first. */
 const struct part *part_at(size_t index);
 
+/* Whether it is only ever 0 or 1. */
+bool part_is_indicator(const struct part *part);
 /* Whether the column could give this input, as far as its summary shows. */
 bool part_suits(const struct part *part, const struct column *column);
 /* Replaces each cell with its part. */

@@ -1,15 +1,34 @@
 #include "core/features/census.h"
 #include "core/features/draft.h"
-#include "core/features/split.h"
+#include "core/features/folds.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MIN_ORDERED_ROWS = 20 };
 
+static enum error_code check_folds(const struct feature_config *config,
+                                   const struct feature_source *source, struct error *err)
+{
+    if (config->validation_folds < 2 || config->validation_folds > MAX_FOLDS)
+        return error_set(err, ERR_OUT_OF_RANGE, "validation.folds",
+                         "validation.folds: expected from 2 to %d, got %u", MAX_FOLDS,
+                         config->validation_folds);
+    if (source->validation)
+        return error_set(err, ERR_INVALID, "validation.folds",
+                         "validation.folds: give either folds or a validation dataset");
+    if (config->validation_time)
+        return error_set(err, ERR_INVALID, "validation.time",
+                         "validation.time: folds would train on later rows than they validate on; "
+                         "give validation.fraction in place of folds");
+    return ERR_NONE;
+}
+
 static enum error_code check_validation(const struct feature_config *config,
                                         const struct feature_source *source, struct error *err)
 {
+    if (config->validation_folds)
+        return check_folds(config, source, err);
     const char *field = config->validation_time ? "validation.time" : "validation.group";
     if ((config->validation_time || config->validation_group) &&
         (source->validation || config->validation_fraction == 0))
@@ -52,6 +71,34 @@ static enum error_code check_rows(const struct draft *draft, const struct featur
         return error_set(err, ERR_BAD_TABLE, "validation.dataset",
                          "validation.dataset: it has over 4 billion rows");
     return count_rows(draft, source->validation, "validation.dataset", &census, err);
+}
+
+/* Lowers the folds to what the rows can fill, which may be none. */
+static enum error_code settle_folds(const struct draft *draft, struct feature_config *config,
+                                    const struct table *table, size_t kept, struct notices *notices,
+                                    struct error *err)
+{
+    const size_t wanted = config->validation_folds;
+    struct binding binding;
+    enum error_code code =
+        binding_create(&binding, draft->encoding, table, BIND_WITH_TARGET, "target", err);
+    size_t folds = code ? 0 : folds_possible(&binding, draft->group, kept, wanted);
+    binding_free(&binding);
+    if (code)
+        return code;
+    if (folds < 2 && draft->group != NO_COLUMN)
+        return error_set(err, ERR_INVALID, "validation.group",
+                         "validation.group: the usable rows are all of one group, which cannot be "
+                         "in two folds");
+    if (folds < 2)
+        notice_no_validation("", kept, notices);
+    else if (folds < wanted)
+        notices_add(notices, "folds_lowered", NULL,
+                    "there are too few rows%s for %zu folds, so there are %zu",
+                    draft->group == NO_COLUMN ? "" : " or groups", wanted, folds);
+    config->validation_folds = folds < 2 ? 0 : (uint32_t)folds;
+    config->validation_fraction = 0;
+    return ERR_NONE;
 }
 
 static bool is_ordered(const struct table *table, size_t position)
@@ -142,6 +189,23 @@ static size_t most_inputs(const struct draft *draft, const struct table *table, 
     return inputs + size_min(table_sparse_width(table), table_sparse_entries(table));
 }
 
+static void outline_inputs(const struct draft *draft, const struct table *table,
+                           struct feature_outline *outline)
+{
+    const struct encoding *encoding = draft->encoding;
+    size_t features = draft->only_listed ? draft->listed.count : table_sparse_width(table);
+    size_t entries = table_sparse_entries(table);
+    /* A LIBSVM feature is dense if over half of the training rows set it. */
+    size_t dense_features = size_min(features, 2 * entries / outline->train_rows);
+    outline->dense_inputs = encoding->n_parts + dense_features;
+    outline->number_inputs = dense_features;
+    outline->entries_per_row = size_min(features, divide_up(entries, table_rows(table)));
+    for (size_t i = 0; i < encoding->n_parts; i++)
+        outline->number_inputs += encoding_input_is_number(encoding, i);
+    for (size_t i = 0; i < encoding->names.count; i++)
+        outline->entries_per_row += encoding->columns[i].type == COLUMN_CATEGORY;
+}
+
 static enum error_code resolve(struct draft *draft, struct feature_config *config,
                                const struct feature_source *source, struct feature_outline *outline,
                                struct notices *notices, struct error *err)
@@ -149,18 +213,22 @@ static enum error_code resolve(struct draft *draft, struct feature_config *confi
     size_t kept = 0;
     if (check_validation(config, source, err) ||
         draft_create(draft, config, source->table, notices, err) ||
-        check_rows(draft, source, &kept, err))
+        check_rows(draft, source, &kept, err) ||
+        (config->validation_folds &&
+         settle_folds(draft, config, source->table, kept, notices, err)))
         return err->code;
     double fraction = source->validation ? 0 : config->validation_fraction;
     bool at_random = draft->time == NO_COLUMN && draft->group == NO_COLUMN;
     size_t held = at_random ? split_quota(kept, fraction, encoding_classes(draft->encoding)) : 0;
-    if (held)
+    if (held || (at_random && config->validation_folds))
         notice_date_order(source->table, notices);
     *outline = (struct feature_outline){
+        .rows = kept,
         .train_rows = kept - held,
         .inputs = most_inputs(draft, source->table, config->max_levels),
         .outputs = encoding_outputs(draft->encoding),
     };
+    outline_inputs(draft, source->table, outline);
     if (notices->failed || !fill_in(config, draft->encoding, source->table))
         return error_no_memory(err);
     return ERR_NONE;

@@ -53,6 +53,14 @@ size_t split_quota(size_t rows, double fraction, size_t classes)
     return size_min((size_t)llround(wanted), rows - reserved);
 }
 
+void notice_no_validation(const char *also, size_t rows, struct notices *notices)
+{
+    notices_add(notices, "no_validation", NULL,
+                "too few rows%s to hold any out: all %zu are used for training, and metrics on "
+                "those same rows flatter the model",
+                also, rows);
+}
+
 static struct stratum *stratum_of(const struct splitter *splitter, double target)
 {
     return &splitter->strata[splitter->n_strata > 1 ? (size_t)target : 0];
@@ -127,11 +135,8 @@ static bool draw_at_random(struct splitter *splitter, struct row_block block)
     return true;
 }
 
-/* Equal cells get equal keys, and numbers keep their order. A missing cell gets 0. */
-static void read_keys(const struct splitter *splitter, size_t column, struct row_block block,
-                      uint64_t *keys)
+void split_keys(const struct table *table, size_t column, struct row_block block, uint64_t *keys)
 {
-    const struct table *table = splitter->request.binding->table;
     if (table_column(table, column)->type == COLUMN_CATEGORY) {
         uint32_t levels[BLOCK_ROWS];
         table_levels(table, column, block.first, block.count, levels);
@@ -147,7 +152,8 @@ static void read_keys(const struct splitter *splitter, size_t column, struct row
 
 static bool rank_by_time(struct splitter *splitter, struct row_block block)
 {
-    read_keys(splitter, splitter->request.time, block, splitter->ranks + block.first);
+    split_keys(splitter->request.binding->table, splitter->request.time, block,
+               splitter->ranks + block.first);
     return true;
 }
 
@@ -156,9 +162,9 @@ static bool number_groups(struct splitter *splitter, struct row_block block)
 {
     uint64_t keys[BLOCK_ROWS];
     uint64_t times[BLOCK_ROWS] = {0};
-    read_keys(splitter, splitter->request.group, block, keys);
+    split_keys(splitter->request.binding->table, splitter->request.group, block, keys);
     if (splitter->request.time != NO_COLUMN)
-        read_keys(splitter, splitter->request.time, block, times);
+        split_keys(splitter->request.binding->table, splitter->request.time, block, times);
     for (size_t i = 0; i < block.count; i++) {
         if (splitter->sides[block.first + i] == SIDE_DROPPED)
             continue;

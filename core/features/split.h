@@ -15,6 +15,12 @@ struct split_request {
 /* How many of `rows` to hold out. It leaves two rows, and one of each class, to train on. */
 size_t split_quota(size_t rows, double fraction, size_t classes);
 
+/* `also` names what else there is too little of, as in " or groups". */
+void notice_no_validation(const char *also, size_t rows, struct notices *notices);
+
+/* Equal cells get equal keys, and numbers keep their order. A missing cell gets 0. */
+void split_keys(const struct table *table, size_t column, struct row_block block, uint64_t *keys);
+
 struct splitter;
 
 /* It will fill in `sides`, one for each of the table's rows. NULL if there is no room. */

@@ -11,8 +11,9 @@ struct sheet {
     struct binding binding;
     size_t rows, blocks;
     uint8_t *sides;
+    uint8_t *folds; /* NULL without folds */
     struct splitter *splitter;
-    size_t (*first_rows)[SIDES]; /* of each block, in the samples */
+    size_t (*first_rows)[MAX_FOLDS]; /* of each block, within each side or each fold */
 };
 
 enum { MAIN_SHEET, VALIDATION_SHEET, SHEETS };
@@ -25,6 +26,8 @@ struct fitter {
     struct draft draft;
     struct sheet sheets[SHEETS]; /* without a validation table, the second has no rows */
     size_t rows[SIDES];
+    size_t fold_rows[MAX_FOLDS];
+    uint32_t *sample; /* the training rows that quartiles come from; NULL if none are needed */
     struct features *features;
 
     size_t stage, units;
@@ -47,10 +50,12 @@ struct stage {
     bool parallel; /* else its units run in order */
 };
 
-extern const struct stage target_stage, parts_stage, levels_stage, features_stage;
+extern const struct stage folds_stage, target_stage, parts_stage, levels_stage, features_stage,
+    sample_stage, quartiles_stage;
 
-/* Of values with this mean and standard deviation. */
-struct scaling scaling_fit(enum scale scale, double mean, double deviation);
+/* Of values with this mean, standard deviation and range. A robust one awaits its quartiles. */
+struct scaling scaling_fit(enum scale scale, double mean, double deviation, double low,
+                           double high);
 
 /* Adds a notice if a few columns give the target away. False if there is no room. */
 bool notice_leaks(struct features *features);

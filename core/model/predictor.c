@@ -49,7 +49,7 @@ enum error_code predictor_run(struct predictor *predictor, struct row_block bloc
     const struct binding *binding = predictor->binding;
     struct samples *samples = &predictor->samples;
     uint8_t sides[BLOCK_ROWS];
-    struct placement placement = {block, samples->target ? sides : NULL, {samples}, {0}};
+    struct placement placement = {block, samples->target ? sides : NULL, .samples = {samples}};
     samples->rows = samples->target ? mark_dropped(binding, block, sides) : block.count;
     if (!samples->rows)
         return ERR_NONE;

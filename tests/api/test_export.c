@@ -77,6 +77,23 @@ static void a_linear_model_shows_its_coefficients_in_the_datas_units(void **stat
     fit_free(&fit);
 }
 
+static void a_robust_linear_model_does_not_claim_coefficients_in_the_datas_units(void **state)
+{
+    (void)state;
+    /* The median is 3 and the interquartile range 4; the target's mean is 4, its deviation 2. */
+    struct fit fit = fit_start("x,y\n1,2\n5,6\n1,6\n5,2\n", "y");
+    fit.config.data.scale = SCALE_ROBUST;
+    fit.config.data.task = TASK_REGRESSION;
+    fit_set_linear(&fit, (float[]){5}, (float[]){1});
+    json_t *json = describe(&fit);
+    assert_null(json_object_get(json, "coefficients"));
+    assert_json(json_object_get(json, "squashed"), "{\"x\":{\"centre\":3,\"factor\":0.25}}");
+    assert_within(number_at(json_object_get(json, "scaled_coefficients"), "x"), 10, 0);
+    assert_within(number_at(json, "scaled_intercept"), 6, 0);
+    json_decref(json);
+    fit_free(&fit);
+}
+
 static void many_classes_have_a_coefficient_each(void **state)
 {
     (void)state;
@@ -158,6 +175,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_linear_model_shows_its_coefficients_in_the_datas_units),
+        cmocka_unit_test(a_robust_linear_model_does_not_claim_coefficients_in_the_datas_units),
         cmocka_unit_test(many_classes_have_a_coefficient_each),
         cmocka_unit_test(safetensors_holds_each_layer_as_outputs_by_inputs),
         cmocka_unit_test(an_unknown_format_is_refused_with_the_choices),
