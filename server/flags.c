@@ -116,6 +116,7 @@ static const struct flag {
     const char *fallback; /* applied like a given value; NULL if there is none or it is computed */
     const char *summary, *expected;
     bool (*set)(struct flags *flags, const char *value);
+    const char *only; /* the word of the one command that takes it; NULL if all do */
 } table[] = {
     {.name = "--listen",
      .variable = "DESCENTD_LISTEN",
@@ -163,15 +164,21 @@ static const struct flag {
      .set = add_origins},
 };
 
-static const struct {
+static const struct command_row {
     const char *word;
-    enum command command;
+    const char *operand; /* such as "DIR"; NULL if it takes none */
+    const char *summary;
 } commands[] = {
-    {"token", COMMAND_TOKEN},
-    {"--help", COMMAND_HELP},
-    {"-h", COMMAND_HELP},
-    {"--version", COMMAND_VERSION},
+    [COMMAND_SERVE] = {"", NULL, "train and serve models over HTTP"},
+    [COMMAND_TOKEN] = {"token", NULL, "print the token"},
+    [COMMAND_HELP] = {"--help", NULL, "print this"},
+    [COMMAND_VERSION] = {"--version", NULL, "print the version"},
 };
+
+static bool takes(const struct flags *flags, const struct flag *flag)
+{
+    return !flag->only || strcmp(flag->only, commands[flags->command].word) == 0;
+}
 
 static enum error_code apply(struct flags *flags, const struct flag *flag, const char *source,
                              const char *value, struct error *err)
@@ -187,14 +194,23 @@ static enum error_code take_argument(struct flags *flags, char *const **argument
                                      struct error *err)
 {
     const char *argument = *(*arguments)++;
+    if (strcmp(argument, "-h") == 0)
+        argument = "--help";
+    if (commands[flags->command].operand && !flags->operand && *argument && *argument != '-') {
+        flags->operand = argument;
+        return ERR_NONE;
+    }
     size_t length = strcspn(argument, "=");
     char name[64];
     text_format(name, sizeof name, "%.*s", (int)size_min(length, sizeof name), argument);
     struct nearest nearest = {.typed = name};
 
-    for (size_t i = 0; i < COUNT(commands); i++) {
+    for (size_t i = COMMAND_SERVE + 1; i < COUNT(commands); i++) {
         if (strcmp(argument, commands[i].word) == 0) {
-            flags->command = commands[i].command;
+            if (flags->command != COMMAND_SERVE && *argument != '-')
+                return error_set(err, ERR_INVALID, name, "give one command, not both %s and %s",
+                                 commands[flags->command].word, argument);
+            flags->command = (enum command)i;
             return ERR_NONE;
         }
         nearest_offer(&nearest, commands[i].word);
@@ -251,8 +267,17 @@ enum error_code flags_parse(struct flags *flags, char *const *arguments, struct 
             return ERR_NONE;
     }
 
+    const struct command_row *command = &commands[flags->command];
+    if (command->operand && !flags->operand)
+        return error_set(err, ERR_MISSING_FIELD, command->operand, "usage: descentd %s %s",
+                         command->word, command->operand);
     bool token_given = flags->token || flags->token_file;
     for (size_t i = 0; i < COUNT(table); i++) {
+        if (given[i] && !takes(flags, &table[i]))
+            return error_set(err, ERR_INVALID, table[i].name, "%s is a flag of `descentd %s`",
+                             table[i].name, table[i].only);
+        if (!takes(flags, &table[i]))
+            continue;
         bool names_token = table[i].set == set_token || table[i].set == set_token_file;
         if (!(names_token ? token_given : given[i]) && apply_variable(flags, &table[i], err))
             return err->code;
@@ -266,11 +291,13 @@ enum error_code flags_parse(struct flags *flags, char *const *arguments, struct 
 
 void flags_print_help(FILE *out)
 {
-    (void)fputs("Usage: descentd [FLAG]...        train and serve models over HTTP\n"
-                "       descentd token [FLAG]...  print the token\n"
-                "       descentd --help | --version\n\n"
-                "Flags, and the variables that stand in for them:\n",
-                out);
+    (void)fputs("Usage: descentd [COMMAND] [FLAG]...\n\n", out);
+    for (const struct command_row *row = commands; row < commands + COUNT(commands); row++) {
+        char usage[32];
+        text_format(usage, sizeof usage, "%s %s", row->word, row->operand ? row->operand : "");
+        (void)fprintf(out, "  descentd %-12s %s\n", usage, row->summary);
+    }
+    (void)fputs("\nFlags, and the variables that stand in for them:\n", out);
     for (const struct flag *flag = table; flag < table + COUNT(table); flag++)
         (void)fprintf(out, "  %s %s  (%s)\n      %s%s%s\n", flag->name, flag->value_name,
                       flag->variable, flag->summary, flag->fallback ? " Default: " : "",

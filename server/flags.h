@@ -13,7 +13,8 @@ enum { MAX_CORS_ORIGINS = 32, MAX_ORIGIN_SIZE = 280 };
 
 struct flags {
     enum command command;
-    char host[256]; /* an IPv6 address without its brackets */
+    const char *operand; /* borrowed; set if the command takes one */
+    char host[256];      /* an IPv6 address without its brackets */
     uint16_t port;
     char data_dir[PATH_MAX];
     unsigned threads;

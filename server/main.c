@@ -126,8 +126,9 @@ static enum error_code serve(const struct flags *flags, struct error *err)
         return error_system(err, -status, "starting the event loop");
     catch_signals(&daemon);
 
+    const struct service_limits limits = {.threads = flags->threads};
     enum error_code code =
-        service_open(&daemon.loop, flags->data_dir, flags->threads, &daemon.service, err);
+        service_open(&daemon.loop, flags->data_dir, &limits, &daemon.service, err);
     if (!code) {
         code = start_serving(&daemon, err);
         daemon.stopping = code != ERR_NONE;

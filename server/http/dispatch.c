@@ -41,7 +41,7 @@ static struct claims read_claims(struct MHD_Connection *connection, const char *
 
 static void answer_preflight(struct request *request)
 {
-    reply_header(request, "Access-Control-Allow-Methods", "GET, HEAD, POST, DELETE");
+    reply_header(request, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, DELETE");
     reply_header(request, "Access-Control-Allow-Headers",
                  "Authorization, Content-Type, Idempotency-Key, Last-Event-ID");
     reply_header(request, "Access-Control-Max-Age", "600");
@@ -90,6 +90,18 @@ static uint64_t declared_size(const struct exchange *exchange)
     return length ? strtoull(length, NULL, 10) : 0;
 }
 
+/* Once, so that a request sees one job from start to end. */
+static void resolve_alias(struct exchange *exchange)
+{
+    static const char jobs[] = "/v1/jobs/";
+    char *id = exchange->match.id;
+    if (strncmp(exchange->match.route->path, jobs, strlen(jobs)) != 0)
+        return;
+    const char *job = service_job_id(exchange->request.service, id);
+    if (job != id)
+        memcpy(id, job, ID_SIZE);
+}
+
 /* Access comes before any word on the route, so that a stranger learns nothing. */
 static enum error_code admit(struct exchange *exchange, const char *method, const char *path,
                              const char *version, struct error *err)
@@ -112,6 +124,9 @@ static enum error_code admit(struct exchange *exchange, const char *method, cons
         *err = unrouted;
         return err->code;
     }
+    resolve_alias(exchange);
+    if (route->idempotent && fingerprint_read_key(request, err))
+        return err->code;
     if ((request->id[0] && scope_check(&request->scope, request->id, err)) ||
         read_query(exchange, err) || body_begin(exchange, declared_size(exchange), err))
         return err->code;
@@ -164,7 +179,12 @@ static enum MHD_Result receive(struct exchange *exchange, const char *data, size
 static enum error_code handle(struct request *request, struct error *err)
 {
     struct exchange *exchange = exchange_of(request);
-    return body_end(exchange, err) ? err->code : exchange->match.route->handle(request, err);
+    if (body_end(exchange, err))
+        return err->code;
+    if (!request->once.key[0])
+        return exchange->match.route->handle(request, err);
+    request_offload(request, fingerprint_request, exchange->match.route->handle);
+    return ERR_NONE;
 }
 
 enum MHD_Result dispatch(void *context, struct MHD_Connection *connection, const char *path,

@@ -82,6 +82,9 @@ enum error_code body_append(struct exchange *exchange, const char *data, size_t 
 enum error_code body_end(struct exchange *exchange, struct error *err);
 void body_free(struct exchange *exchange);
 
+/* fingerprint.c. The second is for the pool. */
+request_step fingerprint_read_key, fingerprint_request;
+
 /* reply.c. Takes `response`, which is NULL if memory ran out. `type` may be NULL. */
 void reply_with(struct exchange *exchange, unsigned status, const char *type,
                 struct MHD_Response *response);

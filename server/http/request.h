@@ -8,15 +8,19 @@
 #include "api/form.h"
 #include "api/json.h"
 #include "server/http/server.h"
+#include "server/jobs/idempotency.h"
 
 enum { MAX_SMALL_BODY = 1 << 20 };
 
 struct request {
     const struct http_setup *setup;
     struct service *service;
-    const char *id;     /* the path's {id}, or "" */
+    const char *id;     /* the path's placeholder, with a job's alias resolved; or "" */
     struct scope scope; /* the jobs that its ticket covers */
     struct form query;  /* with the parts that are a table's options */
+
+    /* The route and the body are mixed in before the handler runs, and a dataset as it is taken. */
+    struct idempotency once;
 
     bool multipart;
     struct bytes body;     /* a small body that is not multipart */

@@ -15,7 +15,7 @@ static bool path_matches(const char *pattern, const char *path, char id[MAX_ID_S
         return false;
     size_t length = strcspn(path + before, "/");
     if (length == 0 || length >= MAX_ID_SIZE ||
-        strcmp(pattern + before + strlen(placeholder), path + before + length) != 0)
+        strcmp(strchr(pattern, '}') + 1, path + before + length) != 0)
         return false;
     memcpy(id, path + before, length);
     id[length] = '\0';

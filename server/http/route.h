@@ -15,11 +15,12 @@ enum body_kind {
 
 struct route {
     const char *method;
-    const char *path; /* may hold one {id} */
+    const char *path; /* may hold one placeholder, such as {id} */
     enum audience audience;
     enum body_kind body;
     const char *const *options; /* the query's names, for form_check_names; NULL for none */
     bool checks_options;        /* the handlers refuse unknown names themselves */
+    bool idempotent;            /* it honours Idempotency-Key: see `once` in struct request */
 
     /*
      * Optional. Called before the body, and again when a table starts in a multipart body. An

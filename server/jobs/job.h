@@ -124,6 +124,14 @@ void orders_answer(struct job *job);
 void orders_dismiss(struct job *job, struct orders *orders, const struct error *err);
 void orders_refuse_waits(struct job *job);
 
+/* results.c: what a job leaves behind. */
+
+/*
+ * In a write: deletes all that is stored of a job, unless it has not ended or has an alias. The
+ * caller shrinks the database, and has the cache forget the model once that is committed.
+ */
+void job_remove(struct db *db, const char *id);
+
 /* share.c: jobs with the same encoding of the same tables fit it once. */
 
 void share_join(struct job *job);

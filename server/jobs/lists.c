@@ -1,4 +1,5 @@
-/* Pages of jobs and datasets, newest first. A page's cursor is the number of its last row. */
+/* Pages of resources, newest first. A page's cursor is the number of its last row. */
+#include "api/alias.h"
 #include "server/jobs/call.h"
 #include "server/jobs/state.h"
 
@@ -36,6 +37,12 @@ static json_t *dataset_item(struct db *db, sqlite3_stmt *row)
     struct bytes_reader resource = row_blob(row, 1);
     json_t *json;
     return json_read(resource.at, resource.left, &json, &db->error) ? NULL : json;
+}
+
+static json_t *alias_item(struct db *db, sqlite3_stmt *row)
+{
+    (void)db;
+    return alias_json(row_text(row, 1), row_text(row, 2), (double)row_integer(row, 3));
 }
 
 static void read_page(void *errand, struct db *db)
@@ -86,5 +93,15 @@ void service_list_datasets(struct service *service, const struct form *query, st
         return;
     listing->sql = "SELECT number, resource FROM datasets WHERE " PAGE;
     listing->item = dataset_item;
+    start_listing(listing, query);
+}
+
+void service_list_aliases(struct service *service, const struct form *query, struct caller caller)
+{
+    struct listing *listing = call_create(sizeof *listing, service, "", caller);
+    if (!listing)
+        return;
+    listing->sql = "SELECT number, name, job, updated_at FROM aliases WHERE " PAGE;
+    listing->item = alias_item;
     start_listing(listing, query);
 }

@@ -40,9 +40,8 @@ void service_get_model(struct service *service, const char *id, struct caller ca
         cache_get(&service->models, id, caller);
 }
 
-static void delete_job(void *errand, struct db *db)
+void job_remove(struct db *db, const char *id)
 {
-    const char *id = ((struct call *)errand)->id;
     sqlite3_stmt *row = DB_RUN(
         db, "SELECT number, model_file, status, " RECORD_IS_UNFINISHED " FROM jobs WHERE id = ?1",
         sql_text(id));
@@ -53,11 +52,17 @@ static void delete_job(void *errand, struct db *db)
     if (row_integer(row, 3))
         db_refuse(db, ERR_WRONG_STATE, NULL, "job %s is %s; cancel it before deleting it", id,
                   row_text(row, 2));
+    aliases_refuse_if_named(db, id);
     struct sql_value number = sql_integer(row_integer(row, 0));
     struct file_name model = row_file(row, 1);
     DB_RUN(db, "DELETE FROM events WHERE job = ?1", number);
     DB_RUN(db, "DELETE FROM jobs WHERE number = ?1", number);
     db_drop_file(db, &model);
+}
+
+static void delete_job(void *errand, struct db *db)
+{
+    job_remove(db, ((struct call *)errand)->id);
     db_shrink(db);
 }
 

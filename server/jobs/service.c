@@ -40,6 +40,7 @@ static void restore(void *context, struct db *db)
 {
     struct service *service = context;
     read_secret(service, db);
+    aliases_restore(&service->aliases, db);
     service->tail.floor = service->tail.head = log_read_head(db);
     sqlite3_stmt *row =
         db_run(db, RECORD_SELECT "WHERE " RECORD_IS_UNFINISHED " ORDER BY +number", NULL, 0);
@@ -53,13 +54,16 @@ static void advance_all(struct service *service)
         job_advance(job);
 }
 
-enum error_code service_open(uv_loop_t *loop, const char *directory, unsigned threads,
-                             struct service **service, struct error *err)
+enum error_code service_open(uv_loop_t *loop, const char *directory,
+                             const struct service_limits *limits, struct service **service,
+                             struct error *err)
 {
     struct service *made = calloc(1, sizeof *made);
     if (!made)
         return error_no_memory(err);
+    unsigned threads = limits->threads;
     made->loop = loop;
+    made->limits = *limits;
     TAILQ_INIT(&made->jobs);
     scheduler_init(&made->scheduler, threads);
     cache_init(&made->tables, made, &table_cache);
@@ -104,6 +108,7 @@ void service_close(struct service *service)
     cache_clear(&service->tables);
     cache_clear(&service->models);
     tail_clear(&service->tail);
+    aliases_free(&service->aliases);
     if (service->crew)
         crew_free(service->crew);
     if (service->store)

@@ -14,6 +14,7 @@ struct service;
 struct crew;
 struct upload;
 struct cursor;
+struct idempotency;
 
 /* Borrowed for the length of the callback. Each call says which members it sets. */
 struct answer {
@@ -34,12 +35,17 @@ struct caller {
     void *context;
 };
 
+struct service_limits {
+    unsigned threads; /* that training takes of libuv's pool, which must have more */
+};
+
 /*
  * Creates and locks the data directory, and goes on with unfinished jobs once the loop runs. It
- * waits for the disk. Training takes up to `threads` of libuv's pool, which must have more.
+ * waits for the disk.
  */
-enum error_code service_open(uv_loop_t *loop, const char *directory, unsigned threads,
-                             struct service **service, struct error *err);
+enum error_code service_open(uv_loop_t *loop, const char *directory,
+                             const struct service_limits *limits, struct service **service,
+                             struct error *err);
 /*
  * Checkpoints the running jobs, starts no more slices and ends every wait with an error. Other
  * calls are still served. An idle service does not keep the loop alive, so uv_run returns when all
@@ -55,15 +61,17 @@ enum { SECRET_SIZE = 32 };
 const uint8_t *service_secret(const struct service *service);
 /* The helpers that training uses, for other work to borrow. */
 struct crew *service_crew(const struct service *service);
+/* Appends its part of /metrics. */
+void service_write_series(const struct service *service, struct bytes *out);
 
 /* Jobs. Calls that answer with a job set `id`, `job` and `json`. */
 
 /*
  * Takes `request` and `upload`, which is NULL or finished and named by `request->dataset`. The
- * upload and the job are stored together or not at all.
+ * upload and the job are stored together or not at all. A repeat of `once` gets its first job.
  */
 void service_submit(struct service *service, struct job_request *request, struct upload *upload,
-                    struct caller caller);
+                    const struct idempotency *once, struct caller caller);
 void service_get_job(struct service *service, const char *id, struct caller caller);
 /* Answers when the job has ended, however it did. */
 void service_wait_job(struct service *service, const char *id, struct caller caller);
@@ -73,7 +81,7 @@ void service_abandon_wait(struct service *service, const char *id, const void *c
 void service_cancel_job(struct service *service, const char *id, struct caller caller);
 void service_pause_job(struct service *service, const char *id, struct caller caller);
 void service_resume_job(struct service *service, const char *id, struct caller caller);
-/* Sets nothing. A job that has not ended is ERR_WRONG_STATE. */
+/* Sets nothing. A job that has not ended, or that has an alias, is ERR_WRONG_STATE. */
 void service_delete_job(struct service *service, const char *id, struct caller caller);
 /* Sets `model`, the kept model so far. Before there is one, ERR_WRONG_STATE. */
 void service_get_model(struct service *service, const char *id, struct caller caller);
@@ -82,6 +90,18 @@ enum { DEFAULT_PAGE_SIZE = 100, MAX_PAGE_SIZE = 1000 };
 
 /* Sets `json`. It reads `limit`, `after`, `status` and `dataset` from `query`. */
 void service_list_jobs(struct service *service, const struct form *query, struct caller caller);
+
+/* Aliases. Calls that answer with one, or with a page of them, set `json`. */
+
+/* The id of the job that `name` is an alias of, borrowed until the loop goes on; else `name`. */
+const char *service_job_id(const struct service *service, const char *name);
+/* `job` may be an alias itself. */
+void service_put_alias(struct service *service, const char *name, const char *job,
+                       struct caller caller);
+void service_get_alias(struct service *service, const char *name, struct caller caller);
+void service_delete_alias(struct service *service, const char *name, struct caller caller);
+/* It reads `limit` and `after` from `query`. */
+void service_list_aliases(struct service *service, const struct form *query, struct caller caller);
 
 /* Datasets. */
 

@@ -2,6 +2,7 @@
 #ifndef DESCENTD_JOBS_STATE_H
 #define DESCENTD_JOBS_STATE_H
 
+#include "server/jobs/aliases.h"
 #include "server/jobs/cache.h"
 #include "server/jobs/event_log.h"
 #include "server/jobs/listeners.h"
@@ -17,6 +18,7 @@ struct service {
     const struct directory *directory;
     struct crew *crew;
     uint8_t secret[SECRET_SIZE];
+    struct service_limits limits;
     bool stopping;
 
     /* The jobs that have not ended, oldest first and in a search tree by id. */
@@ -29,6 +31,7 @@ struct service {
     struct tail tail;
     struct listeners listeners; /* those who follow every job */
     struct cache tables, models;
+    struct aliases aliases;
 };
 
 #endif

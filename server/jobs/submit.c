@@ -1,6 +1,7 @@
 /* From a request to a stored job: open its tables, resolve it, commit it, and only then run it. */
 #include "server/jobs/call.h"
 #include "server/jobs/datasets.h"
+#include "server/jobs/idempotency.h"
 #include "server/jobs/job.h"
 
 #include "api/event.h"
@@ -11,6 +12,7 @@ struct submission {
     struct call call;
     struct job *job; /* not registered until it is committed */
     struct upload *upload;
+    struct idempotency once;
     struct bytes config, events, state;
     struct error verdict;
 };
@@ -76,6 +78,7 @@ static void store_job(void *errand, struct db *db)
     struct submission *submission = errand;
     struct record *record = &submission->job->record;
     const struct job_request *request = &record->request;
+    idempotency_store(&submission->once, record->id, db);
     if (submission->upload)
         upload_store(submission->upload, db);
     inputs_check(db, request);
@@ -138,19 +141,23 @@ static void opened(void *context)
 }
 
 void service_submit(struct service *service, struct job_request *request, struct upload *upload,
-                    struct caller caller)
+                    const struct idempotency *once, struct caller caller)
 {
-    struct job *job = job_create(service);
+    bool guarded = idempotency_guard(service, once, service_get_job, &caller);
+    struct job *job = guarded ? job_create(service) : NULL;
     struct submission *submission = job ? calloc(1, sizeof *submission) : NULL;
     if (!submission) {
         free(job);
         job_request_free(request);
         upload_free(upload);
-        answer_no_memory(caller);
+        if (guarded)
+            answer_no_memory(caller);
         return;
     }
-    *submission = (struct submission){
-        .call = {.service = service, .caller = caller}, .job = job, .upload = upload};
+    *submission = (struct submission){.call = {.service = service, .caller = caller},
+                                      .job = job,
+                                      .upload = upload,
+                                      .once = *once};
     job->record.request = *request;
     *request = (struct job_request){0};
     if (upload)

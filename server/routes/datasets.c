@@ -36,7 +36,8 @@ enum error_code dataset_take(struct request *request, const char *prefix, struct
     *upload = intake_take(request->intake);
     bool failed = dataset_options_read(&request->query, prefix, &options, &name, err) ||
                   set_name(*upload, name, request->file_name, err) ||
-                  upload_finish(*upload, &options, err);
+                  upload_finish(*upload, &options, err) ||
+                  idempotency_mix(&request->once, (*upload)->id, ID_SIZE, err);
     read_options_free(&options);
     if (!failed)
         return ERR_NONE;

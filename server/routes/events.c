@@ -166,7 +166,8 @@ enum error_code events_get(struct request *request, struct error *err)
     if (!code && !ids.count)
         code = scope_check(&request->scope, NULL, err);
     for (size_t i = 0; !code && i < ids.count; i++)
-        code = scope_check(&request->scope, ids.items[i], err);
+        if (!(code = job_id_resolve(request, &ids.items[i], err)))
+            code = scope_check(&request->scope, ids.items[i], err);
     if (!code)
         code = listen_to(request, (const char *const *)ids.items, ids.count, err);
     names_free(&ids);

@@ -7,6 +7,11 @@
 /* about.c */
 request_step health_get, openapi_get, optimizers_get, schedules_get;
 
+/* aliases.c */
+request_step alias_put, alias_get, alias_delete, aliases_list;
+/* On the loop. If the allocated `*name` is an alias, replaces it with its job's id. */
+enum error_code job_id_resolve(const struct request *request, char **name, struct error *err);
+
 /* answers.c */
 request_answered answer_ok, answer_no_content;
 /* Replies with the answer's JSON. */
@@ -34,6 +39,9 @@ enum error_code job_ids_read(const struct form *form, size_t most, struct names 
 request_step jobs_post, job_get, job_cancel, job_pause, job_resume, job_delete, jobs_list;
 /* Replies when the job has ended. */
 enum error_code job_await(struct request *request, const char *id, struct error *err);
+
+/* metrics.c */
+request_step metrics_get;
 
 /* models.c */
 request_step model_get;

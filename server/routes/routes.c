@@ -16,8 +16,8 @@ const struct route routes[] = {
     {"GET", "/v1/jobs/{id}/model", .handle = model_get, .checks_options = true},
 
     {"POST", "/v1/train", .prepare = train_prepare, .handle = train_post, .body = BODY_JOB,
-     .checks_options = true},
-    {"POST", "/v1/jobs", .handle = jobs_post},
+     .checks_options = true, .idempotent = true},
+    {"POST", "/v1/jobs", .handle = jobs_post, .idempotent = true},
     {"GET", "/v1/jobs", .handle = jobs_list, OPTIONS("limit", "after", "status", "dataset")},
     {"GET", "/v1/jobs/{id}", .handle = job_get, .audience = AUDIENCE_TICKET, OPTIONS("wait")},
     {"DELETE", "/v1/jobs/{id}", .handle = job_delete},
@@ -38,6 +38,12 @@ const struct route routes[] = {
     {"DELETE", "/v1/datasets/{id}", .handle = dataset_delete},
     {"GET", "/v1/datasets/{id}/rows", .handle = dataset_rows_get, .checks_options = true},
 
+    {"GET", "/v1/aliases", .handle = aliases_list, OPTIONS("limit", "after")},
+    {"PUT", "/v1/aliases/{name}", .handle = alias_put},
+    {"GET", "/v1/aliases/{name}", .handle = alias_get},
+    {"DELETE", "/v1/aliases/{name}", .handle = alias_delete},
+
+    {"GET", "/metrics", .handle = metrics_get},
     {"GET", "/v1/optimizers", .handle = optimizers_get},
     {"GET", "/v1/schedules", .handle = schedules_get},
     {"GET", "/openapi.json", .handle = openapi_get},

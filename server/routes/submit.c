@@ -21,7 +21,8 @@ static void submit(struct request *request, struct upload *upload)
     struct submission *submission = request->state;
     struct job_request job = submission->job;
     submission->job = (struct job_request){0};
-    service_submit(request->service, &job, upload, request_caller(request, submission->next));
+    service_submit(request->service, &job, upload, &request->once,
+                   request_caller(request, submission->next));
 }
 
 static enum error_code read_json(struct request *request, struct error *err)

@@ -129,8 +129,10 @@ static enum error_code check_next_job(struct request *request, struct error *err
     struct ticketing *ticketing = request->state;
     if (ticketing->checked == ticketing->jobs.count)
         return issue(request, err);
-    service_get_job(request->service, ticketing->jobs.items[ticketing->checked++],
-                    request_caller(request, job_exists));
+    char **job = &ticketing->jobs.items[ticketing->checked++];
+    if (job_id_resolve(request, job, err))
+        return err->code;
+    service_get_job(request->service, *job, request_caller(request, job_exists));
     return ERR_NONE;
 }
 

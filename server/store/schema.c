@@ -22,6 +22,18 @@ static const char *const migrations[] = {
     "CREATE INDEX jobs_by_dataset ON jobs (dataset);"
     "CREATE INDEX jobs_by_dataset_and_status ON jobs (dataset, status);"
 
+    "CREATE TABLE aliases ("
+    "  number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, job TEXT NOT NULL,"
+    "  updated_at INTEGER NOT NULL);"
+    "CREATE INDEX aliases_by_job ON aliases (job);"
+
+    /* A key lasts as long as what it made. */
+    "CREATE TABLE idempotency ("
+    "  key TEXT PRIMARY KEY, fingerprint BLOB NOT NULL, resource TEXT NOT NULL) WITHOUT ROWID;"
+    "CREATE INDEX idempotency_by_resource ON idempotency (resource);"
+    "CREATE TRIGGER job_drops_its_key AFTER DELETE ON jobs"
+    "  BEGIN DELETE FROM idempotency WHERE resource = old.id; END;"
+
     /* A row is a run of one job's events, and `seq` is that of the last. */
     "CREATE TABLE events ("
     "  seq INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, count INTEGER NOT NULL,"

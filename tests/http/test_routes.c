@@ -12,11 +12,11 @@ static void call_each(const char *job, const char *dataset, const char *query,
     json_t *item;
     json_object_foreach(json_object_get(schema_document(), "paths"), pattern, item)
     {
-        const char *id = strstr(pattern, "{id}");
+        const char *id = strchr(pattern, '{');
         const char *path = id ? format("%.*s%s%s", (int)(id - pattern), pattern,
-                                       strstr(pattern, "jobs") ? job : dataset, id + strlen("{id}"))
+                                       strstr(pattern, "jobs") ? job : dataset, strchr(id, '}') + 1)
                               : pattern;
-        for (const char *const *method = LIST("get", "post", "delete"); *method; method++) {
+        for (const char *const *method = LIST("get", "post", "put", "delete"); *method; method++) {
             char *upper = format("%s", *method);
             for (char *letter = upper; *letter; letter++)
                 *letter = (char)toupper(*letter);

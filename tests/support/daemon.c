@@ -154,7 +154,7 @@ size_t daemon_megabytes(void)
     return strtoul(line + strlen(label), NULL, 10) >> 10;
 }
 
-int daemon_post(const char *path, const char *body, size_t declared)
+int daemon_send(const char *text)
 {
     struct sockaddr_in to = {.sin_family = AF_INET,
                              .sin_port =
@@ -162,9 +162,14 @@ int daemon_post(const char *path, const char *body, size_t declared)
                              .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     assert_int_equal(connect(connection, (struct sockaddr *)&to, sizeof to), 0);
-    assert_true(dprintf(connection, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %zu\r\n\r\n%s",
-                        path, address, declared, body) > 0);
+    assert_true(dprintf(connection, "%s", text) >= 0);
     return connection;
+}
+
+int daemon_post(const char *path, const char *body, size_t declared)
+{
+    return daemon_send(format("POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %zu\r\n\r\n%s", path,
+                              address, declared, body));
 }
 
 const char *daemon_answer(int connection)

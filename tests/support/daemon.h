@@ -23,6 +23,8 @@ size_t daemon_files(void);
 /* Its resident memory. */
 size_t daemon_megabytes(void);
 
+/* Sends this text on a new connection, and returns its socket without reading. */
+int daemon_send(const char *text);
 /* Sends a POST whose Content-Length is `declared`, and returns its socket without reading. */
 int daemon_post(const char *path, const char *body, size_t declared);
 /* The start of the answer on such a socket, or "" if there is none. It closes the socket. */

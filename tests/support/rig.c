@@ -13,7 +13,9 @@ void rig_open(unsigned threads)
 {
     struct error err;
     assert_int_equal(uv_loop_init(&rig.loop), 0);
-    assert_fine(service_open(&rig.loop, rig.directory, threads, &rig.service, &err), err);
+    assert_fine(service_open(&rig.loop, rig.directory, &(struct service_limits){.threads = threads},
+                             &rig.service, &err),
+                err);
     disk.main_syncs = 0;
 }
 
@@ -156,7 +158,7 @@ void rig_start_submit(const char *dataset, const char *fields, struct upload *up
     struct job_request request;
     json_t *json = parse(quoted("{'dataset':'%s',%s}", dataset, fields));
     assert_fine(job_request_from_json(json, &request, &err), err);
-    service_submit(rig.service, &request, upload, rig_caller(reply));
+    service_submit(rig.service, &request, upload, &(struct idempotency){0}, rig_caller(reply));
 }
 
 struct reply rig_submit(const char *dataset, const char *fields, struct upload *upload)

@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_RIG_H
 
 #include "server/jobs/cursor.h"
+#include "server/jobs/idempotency.h"
 #include "server/jobs/upload.h"
 #include "tests/support/disk.h"
 #include "tests/support/expect.h"
