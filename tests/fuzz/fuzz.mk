@@ -12,8 +12,9 @@ FUZZ_FORMAT_npy := TABLE_NPY
 FUZZ_FORMAT_any := TABLE_AUTO
 FUZZ_TARGETS := csv json libsvm npy any
 
+# Tracing comparisons would halve the speed; the seeds and the dictionary have the magic words.
 FUZZ_FLAGS := -I. -D_GNU_SOURCE -DCHUNK_BYTES=64 -O1 -g -MMD -MP \
-	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp
 FUZZ_OBJECTS := $(patsubst %,$(FUZZ)/obj/%.o,$(basename $(call sources,core/base core/table)))
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
@@ -32,9 +33,11 @@ $(FUZZ)/obj/%.o: %.cpp
 $(FUZZ_TARGETS:%=$(FUZZ)/%): $(FUZZ)/%: tests/fuzz/fuzz_reader.c $(FUZZ_OBJECTS)
 	clang -std=gnu11 $(FUZZ_FLAGS) -fsanitize=fuzzer -DFUZZ_FORMAT=$(FUZZ_FORMAT_$*) $^ $(CORE_LIBS) -o $@
 
+# The entropic schedule and the allocations' stacks would take more time than the readers do.
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(FUZZ)/%
 	@mkdir -p $(FUZZ)/corpus/$*
-	@$< -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=10 -dict=tests/fuzz/words.dict \
+	@ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=16 $< -entropic=0 \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=10 -dict=tests/fuzz/words.dict \
 		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$* tests/fuzz/seeds >$(FUZZ)/$*.log 2>&1 || \
 		{ tail -n 40 $(FUZZ)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $(FUZZ)/$*.log)"
