@@ -118,6 +118,12 @@ void journal_free(struct journal *journal);
 
 /* orders.c: callers who wait. */
 
+/* If there is no room, the caller is told. */
+void orders_add(struct orders *orders, enum job_status wanted, struct caller caller);
+/* Removes it, for the one who takes it to answer. */
+struct order orders_take(struct orders *orders, struct order *order);
+/* Answers the wait that has this context, if there is one, with an error. */
+void orders_abandon(struct orders *waits, const void *context);
 /* Answers the orders at the front that are carried out and stored, or that never can be. */
 void orders_answer(struct job *job);
 /* Answers all of these: with `err`, or if that is NULL with the job. */

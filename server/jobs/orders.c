@@ -31,7 +31,7 @@ static bool is_settled(const struct job *job, const struct order *order)
            (status == order->wanted || job_status_is_final(status));
 }
 
-static struct order take_order(struct orders *orders, struct order *order)
+struct order orders_take(struct orders *orders, struct order *order)
 {
     TAILQ_REMOVE(orders, order, link);
     struct order taken = *order;
@@ -43,7 +43,7 @@ void orders_answer(struct job *job)
 {
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head on */
     while (!TAILQ_EMPTY(&job->orders) && is_settled(job, TAILQ_FIRST(&job->orders))) {
-        struct order order = take_order(&job->orders, TAILQ_FIRST(&job->orders));
+        struct order order = orders_take(&job->orders, TAILQ_FIRST(&job->orders));
         answer_order(order.caller, order.wanted, job_view(job));
     }
 }
@@ -52,7 +52,7 @@ void orders_dismiss(struct job *job, struct orders *orders, const struct error *
 {
     while (!TAILQ_EMPTY(orders)) {
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head on */
-        struct order order = take_order(orders, TAILQ_FIRST(orders));
+        struct order order = orders_take(orders, TAILQ_FIRST(orders));
         if (err)
             answer_error(order.caller, err);
         else
@@ -68,7 +68,7 @@ void orders_refuse_waits(struct job *job)
     orders_dismiss(job, &job->waits, &err);
 }
 
-static void add_order(struct orders *orders, enum job_status wanted, struct caller caller)
+void orders_add(struct orders *orders, enum job_status wanted, struct caller caller)
 {
     struct order *order = malloc(sizeof *order);
     if (!order) {
@@ -128,22 +128,28 @@ void service_wait_job(struct service *service, const char *id, struct caller cal
         look_up(service, id, NULL, caller);
         return;
     }
-    add_order(&job->waits, JOB_SUCCEEDED, caller);
+    orders_add(&job->waits, JOB_SUCCEEDED, caller);
     if (service->stopping)
         orders_refuse_waits(job);
 }
 
-void service_abandon_wait(struct service *service, const char *id, const void *context)
+void orders_abandon(struct orders *waits, const void *context)
 {
-    struct job *job = job_find(service, id);
-    struct order *wait = job ? TAILQ_FIRST(&job->waits) : NULL;
+    struct order *wait = TAILQ_FIRST(waits);
     while (wait && wait->caller.context != context)
         wait = TAILQ_NEXT(wait, link);
     if (!wait)
         return;
     struct error err;
-    error_set(&err, ERR_UNAVAILABLE, NULL, "the wait for job %s was given up", id);
-    answer_error(take_order(&job->waits, wait).caller, &err);
+    error_set(&err, ERR_UNAVAILABLE, NULL, "the wait was given up");
+    answer_error(orders_take(waits, wait).caller, &err);
+}
+
+void service_abandon_wait(struct service *service, const char *id, const void *context)
+{
+    struct job *job = job_find(service, id);
+    if (job)
+        orders_abandon(&job->waits, context);
 }
 
 static void give_order(struct service *service, const char *id, enum job_status wanted,
@@ -155,7 +161,7 @@ static void give_order(struct service *service, const char *id, enum job_status 
     } else if (job->journal.state == JOURNAL_FAILED) {
         answer_error(caller, &job->journal.errand.error);
     } else {
-        add_order(&job->orders, wanted, caller);
+        orders_add(&job->orders, wanted, caller);
         job_advance(job);
     }
 }

@@ -9,69 +9,173 @@ void scheduler_init(struct scheduler *scheduler, unsigned threads)
     TAILQ_INIT(&scheduler->running);
 }
 
+void claim_group_init(struct claim_group *group)
+{
+    *group = (struct claim_group){.whole.group = group};
+    TAILQ_INIT(&group->waiting);
+}
+
+static bool contends(const struct claim *claim)
+{
+    return claim->waiting || claim->granted;
+}
+
+/* A contender is out of its list while it changes, and comes back at the end of one. */
+static void withdraw(struct scheduler *scheduler, struct claim *contender)
+{
+    if (!contends(contender))
+        return;
+    TAILQ_REMOVE(contender->waiting ? &scheduler->waiting : &scheduler->running, contender, link);
+    scheduler->contenders--;
+}
+
+static void enter(struct scheduler *scheduler, struct claim *contender)
+{
+    if (!contends(contender))
+        return;
+    TAILQ_INSERT_TAIL(contender->waiting ? &scheduler->waiting : &scheduler->running, contender,
+                      link);
+    scheduler->contenders++;
+}
+
+static void join_group(struct scheduler *scheduler, struct claim *claim)
+{
+    struct claim_group *group = claim->group;
+    struct claim *before = TAILQ_LAST(&group->waiting, claims);
+    while (before && before->rank > claim->rank)
+        before = TAILQ_PREV(before, claims, link);
+    if (before)
+        TAILQ_INSERT_AFTER(&group->waiting, before, claim, link);
+    else
+        TAILQ_INSERT_HEAD(&group->waiting, claim, link);
+    if (group->whole.waiting)
+        return;
+    withdraw(scheduler, &group->whole);
+    group->whole.waiting = true;
+    group->whole.wanted = scheduler->threads;
+    enter(scheduler, &group->whole);
+}
+
+/* The group keeps its place in line unless a turn has ended or none of it waits any more. */
+static void leave_group(struct scheduler *scheduler, struct claim *claim)
+{
+    struct claim_group *group = claim->group;
+    if (claim->waiting)
+        TAILQ_REMOVE(&group->waiting, claim, link);
+    if (claim->waiting && !TAILQ_EMPTY(&group->waiting))
+        return;
+    withdraw(scheduler, &group->whole);
+    group->whole.served += claim->served - claim->charged;
+    claim->charged = claim->served;
+    group->whole.granted -= claim->granted;
+    group->whole.waiting = !TAILQ_EMPTY(&group->waiting);
+    group->whole.wanted = group->whole.waiting ? scheduler->threads : group->whole.granted;
+    enter(scheduler, &group->whole);
+}
+
 void scheduler_add(struct scheduler *scheduler, struct claim *claim)
 {
     if (claim->waiting)
         return;
     claim->waiting = true;
-    scheduler->contenders++;
-    TAILQ_INSERT_TAIL(&scheduler->waiting, claim, link);
+    if (claim->group)
+        join_group(scheduler, claim);
+    else
+        enter(scheduler, claim);
 }
 
 void scheduler_remove(struct scheduler *scheduler, struct claim *claim)
 {
-    if (!claim->waiting && !claim->granted)
+    if (!contends(claim))
         return;
-    TAILQ_REMOVE(claim->waiting ? &scheduler->waiting : &scheduler->running, claim, link);
-    scheduler->contenders--;
+    if (claim->group)
+        leave_group(scheduler, claim);
+    else
+        withdraw(scheduler, claim);
     scheduler->idle += claim->granted;
     claim->waiting = false;
     claim->granted = 0;
 }
 
-/* The least served lets a short job pass long ones; the oldest in line keeps those moving. */
+static size_t equal_share(const struct scheduler *scheduler)
+{
+    return size_max(scheduler->threads / scheduler->contenders, 1);
+}
+
+/*
+ * The least served lets a short job pass long ones; the oldest in line keeps those moving. A group
+ * that holds its share already comes after everyone else.
+ */
 static struct claim *choose(struct scheduler *scheduler)
 {
-    struct claim *chosen = TAILQ_FIRST(&scheduler->waiting);
+    struct claim *first = TAILQ_FIRST(&scheduler->waiting), *chosen = NULL;
     scheduler->least_served_next = !scheduler->least_served_next;
-    if (scheduler->least_served_next)
-        for (struct claim *claim = chosen; claim; claim = TAILQ_NEXT(claim, link))
-            if (claim->served < chosen->served)
-                chosen = claim;
-    return chosen;
+    for (struct claim *claim = first; claim; claim = TAILQ_NEXT(claim, link)) {
+        if (claim->granted < equal_share(scheduler) && (!chosen || claim->served < chosen->served))
+            chosen = claim;
+        if (chosen && !scheduler->least_served_next)
+            break;
+    }
+    return chosen ? chosen : first;
 }
 
 /* The threads by which these claims fall short of an equal share, or of what they want. */
-static size_t owed(const struct claims *claims, size_t share)
+static size_t owed(const struct claims *claims, size_t share, const struct claim *except)
 {
     size_t total = 0;
     for (const struct claim *claim = TAILQ_FIRST(claims); claim; claim = TAILQ_NEXT(claim, link)) {
-        size_t due = size_min(claim->wanted, share);
+        size_t due = claim == except ? 0 : size_min(claim->wanted, share);
         total += due - size_min(claim->granted, due);
     }
     return total;
 }
 
-/* Every idle thread that it can use and that is not owed to another. */
-static unsigned grant(const struct scheduler *scheduler, const struct claim *claim)
+/* Every idle thread that is not owed to another. */
+static size_t allowance(const struct scheduler *scheduler, const struct claim *contender)
 {
     if (scheduler->contenders >= scheduler->threads)
         return 1;
-    size_t share = scheduler->threads / scheduler->contenders;
-    size_t kept_back = owed(&scheduler->waiting, share) + owed(&scheduler->running, share);
+    size_t share = equal_share(scheduler);
+    size_t kept_back =
+        owed(&scheduler->waiting, share, contender) + owed(&scheduler->running, share, contender);
     size_t spare = scheduler->idle - size_min(kept_back, scheduler->idle);
-    return (unsigned)size_min(claim->wanted, size_max(spare, size_min(share, scheduler->idle)));
+    size_t due = share - size_min(contender->granted, share);
+    return size_max(spare, size_min(due, scheduler->idle));
+}
+
+/* Members run side by side before any has a second thread, which gains less. */
+static struct claim *start_member(struct claim_group *group, size_t threads)
+{
+    struct claim *member = TAILQ_FIRST(&group->waiting);
+    size_t sharers = 0;
+    for (struct claim *each = member; each && sharers < threads; each = TAILQ_NEXT(each, link))
+        sharers++;
+    TAILQ_REMOVE(&group->waiting, member, link);
+    member->waiting = false;
+    member->granted = (unsigned)size_min(member->wanted, threads / sharers);
+    group->whole.granted += member->granted;
+    group->whole.waiting = !TAILQ_EMPTY(&group->waiting);
+    if (!group->whole.waiting)
+        group->whole.wanted = group->whole.granted;
+    return member;
 }
 
 struct claim *scheduler_next(struct scheduler *scheduler)
 {
     if (!scheduler->idle || TAILQ_EMPTY(&scheduler->waiting))
         return NULL;
-    struct claim *claim = choose(scheduler);
-    TAILQ_REMOVE(&scheduler->waiting, claim, link);
-    claim->waiting = false;
-    claim->granted = grant(scheduler, claim);
+    struct claim *contender = choose(scheduler), *claim = contender;
+    size_t threads = allowance(scheduler, contender);
+    if (!threads)
+        return NULL;
+    withdraw(scheduler, contender);
+    if (contender->group) {
+        claim = start_member(contender->group, threads);
+    } else {
+        claim->waiting = false;
+        claim->granted = (unsigned)size_min(claim->wanted, threads);
+    }
+    enter(scheduler, contender);
     scheduler->idle -= claim->granted;
-    TAILQ_INSERT_TAIL(&scheduler->running, claim, link);
     return claim;
 }

@@ -86,6 +86,67 @@ static void a_short_job_has_every_other_turn_and_no_long_one_starves(void **stat
         assert_int_equal(jobs[i].served, SERVED + 1);
 }
 
+static void add_members(struct claim_group *group, struct claim *members, size_t count)
+{
+    claim_group_init(group);
+    for (size_t i = count; i-- > 0;) {
+        members[i] = (struct claim){.wanted = UINT_MAX, .group = group, .rank = i};
+        scheduler_add(&scheduler, &members[i]);
+    }
+}
+
+static void a_group_runs_its_lowest_ranks_side_by_side_and_the_last_one_on_all(void **state)
+{
+    (void)state;
+    struct claim_group group;
+    struct claim trials[6];
+    scheduler_init(&scheduler, 4);
+    add_members(&group, trials, COUNT(trials));
+    start_all();
+    requeue(&trials[1]);
+    start_all();
+    for (size_t i = 0; i < COUNT(trials); i++)
+        assert_int_equal(trials[i].granted, i < 4);
+    for (size_t i = 1; i < COUNT(trials); i++)
+        scheduler_remove(&scheduler, &trials[i]);
+    requeue(&trials[0]);
+    start_all();
+    assert_int_equal(trials[0].granted, 4);
+}
+
+static void a_group_is_served_as_much_as_one_job(void **state)
+{
+    (void)state;
+    enum { TRIALS = 8, ROUNDS = 600 };
+    static const struct {
+        unsigned threads, jobs;
+    } cases[] = {{1, 1}, {2, 1}, {2, 3}, {8, 1}, {8, 3}};
+    for (size_t c = 0; c < COUNT(cases); c++) {
+        struct claim_group group;
+        struct claim claims[TRIALS + 3];
+        scheduler_init(&scheduler, cases[c].threads);
+        add_members(&group, claims, TRIALS);
+        for (size_t i = TRIALS; i < TRIALS + cases[c].jobs; i++) {
+            claims[i] = (struct claim){.wanted = UINT_MAX};
+            scheduler_add(&scheduler, &claims[i]);
+        }
+        start_all();
+        for (int round = 0; round < ROUNDS; round++) {
+            struct claim *ending[COUNT(claims)];
+            size_t count = 0;
+            for (size_t i = 0; i < TRIALS + cases[c].jobs; i++)
+                if (claims[i].granted)
+                    ending[count++] = &claims[i];
+            for (size_t i = 0; i < count; i++) {
+                requeue(ending[i]);
+                start_all();
+            }
+        }
+        size_t fair = ROUNDS * cases[c].threads / (cases[c].jobs + 1);
+        assert_in_range(group.whole.served, fair * 9 / 10, fair * 11 / 10);
+    }
+}
+
 static void running_slices_never_hold_more_threads_than_there_are(void **state)
 {
     (void)state;
@@ -116,6 +177,8 @@ int main(void)
         cmocka_unit_test(a_newcomer_gets_its_half_at_the_next_slice),
         cmocka_unit_test(threads_that_one_job_spares_go_to_another_until_it_wants_them),
         cmocka_unit_test(a_short_job_has_every_other_turn_and_no_long_one_starves),
+        cmocka_unit_test(a_group_runs_its_lowest_ranks_side_by_side_and_the_last_one_on_all),
+        cmocka_unit_test(a_group_is_served_as_much_as_one_job),
         cmocka_unit_test(running_slices_never_hold_more_threads_than_there_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
