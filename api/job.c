@@ -22,6 +22,8 @@ static json_t *config_json(const struct job_view *job)
 {
     const struct train_status *train = train_of(job);
     struct job_request request = *job->request;
+    if (!request.dataset)
+        return json_null(); /* its record is damaged */
     if (train->stopped_by_clock) {
         request.config.max_seconds = 0;
         request.config.max_steps = train->step;

@@ -171,6 +171,7 @@ static const struct command_row {
 } commands[] = {
     [COMMAND_SERVE] = {"", NULL, "train and serve models over HTTP"},
     [COMMAND_TOKEN] = {"token", NULL, "print the token"},
+    [COMMAND_BACKUP] = {"backup", "DIR", "copy the data directory to DIR, also while it is in use"},
     [COMMAND_HELP] = {"--help", NULL, "print this"},
     [COMMAND_VERSION] = {"--version", NULL, "print the version"},
 };

@@ -4,8 +4,10 @@
 #include "server/http/server.h"
 #include "server/log.h"
 #include "server/routes/routes.h"
+#include "server/store/backup.h"
 #include "server/token.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -162,6 +164,19 @@ static enum error_code print_token(const struct flags *flags, struct error *err)
     return code;
 }
 
+static enum error_code back_up(const struct flags *flags, struct error *err)
+{
+    struct backup_totals totals;
+    if (backup_write(flags->data_dir, flags->operand, &totals, err))
+        return err->code;
+    (void)printf("backed up to %s: datasets %" PRIu64 ", jobs %" PRIu64 ", bytes %" PRIu64 "\n",
+                 flags->operand, totals.datasets, totals.jobs, totals.bytes);
+    if (totals.missing)
+        return error_set(err, ERR_DAMAGED, NULL,
+                         "the backup has all but the files that %s itself lacks", flags->data_dir);
+    return ERR_NONE;
+}
+
 static enum error_code run_command(const struct flags *flags, struct error *err)
 {
     switch (flags->command) {
@@ -169,6 +184,8 @@ static enum error_code run_command(const struct flags *flags, struct error *err)
         return serve(flags, err);
     case COMMAND_TOKEN:
         return print_token(flags, err);
+    case COMMAND_BACKUP:
+        return back_up(flags, err);
     case COMMAND_HELP:
         flags_print_help(stdout);
         break;

@@ -31,7 +31,7 @@ enum error_code error_system(struct error *err, int number, const char *doing)
 {
     if (number == ENOMEM)
         return error_no_memory(err);
-    if (number == ENOSPC || number == EDQUOT)
+    if (number == ENOSPC || number == EDQUOT || number == EFBIG)
         return error_set(err, ERR_DISK_FULL, NULL, "the disk filled up while %s; free some space",
                          doing);
     char reason[128];

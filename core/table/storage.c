@@ -175,7 +175,8 @@ static bool is_intact(const struct table *table, const struct extent *extent)
 
 static enum error_code damaged(struct error *err)
 {
-    return error_set(err, ERR_DAMAGED, NULL, "the table file is damaged; upload the data again");
+    return error_set(err, ERR_DAMAGED, NULL,
+                     "the table file is damaged; delete the dataset and upload it again");
 }
 
 static enum error_code load(struct table *table, struct error *err)

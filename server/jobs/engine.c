@@ -22,7 +22,21 @@ static enum error_code start_from_checkpoint(struct engine *engine, struct train
     return code;
 }
 
-/* A checkpoint only saves time: without it, replay from the start gives the same result. */
+/* A checkpoint only saves time: replay from the one before, or the start, ends the same. */
+static bool give_up_checkpoint(struct engine *engine, const struct error *reason)
+{
+    if (!engine->checkpoint_file.text[0])
+        return false;
+    engine->checkpoint_file = engine->fallback_file;
+    engine->fallback_file = (struct file_name){0};
+    log_error("job %s replays from %s: %s", engine->id,
+              engine->checkpoint_file.text[0] ? "its checkpoint before the last" : "its start",
+              reason->message);
+    trainer_free(engine->trainer);
+    engine->trainer = NULL;
+    return true;
+}
+
 static enum error_code start_trainer(struct engine *engine, struct error *err)
 {
     struct trainer_setup setup = {.config = engine->config,
@@ -30,13 +44,10 @@ static enum error_code start_trainer(struct engine *engine, struct error *err)
                                   .features = engine->shared,
                                   .events_stored = engine->events_stored,
                                   .clock_step = engine->clock_step};
-    if (engine->checkpoint_file.text[0]) {
-        struct error lost;
-        if (!start_from_checkpoint(engine, setup, &lost))
-            return ERR_NONE;
-        log_error("job %s replays from its start: %s", engine->id, lost.message);
-    }
-    return trainer_create(&setup, &engine->trainer, err);
+    struct error lost;
+    while (engine->checkpoint_file.text[0] && start_from_checkpoint(engine, setup, &lost))
+        give_up_checkpoint(engine, &lost);
+    return engine->trainer ? ERR_NONE : trainer_create(&setup, &engine->trainer, err);
 }
 
 static void record_events(struct engine *engine)
@@ -71,6 +82,12 @@ void engine_slice(void *engine_address, struct error *err)
     enum error_code code =
         trainer_advance(engine->trainer, engine->seconds, team, &engine->slice, err);
     crew_return(team);
+    /* Whether a checkpoint fits the job shows only once there is a network to put it in. */
+    if (code == ERR_DAMAGED && give_up_checkpoint(engine, err)) {
+        err->code = ERR_NONE;
+        engine_slice(engine, err);
+        return;
+    }
     record_events(engine);
     if (engine->events.failed) {
         error_no_memory(err);
@@ -146,11 +163,11 @@ void snapshot_write(void *snapshot_address, struct error *err)
     double start = thread_seconds();
     if (snapshot->engine) {
         if (snapshot->take_checkpoint && snapshot->engine->trainer)
-            take_checkpoint(snapshot->engine, &snapshot->checkpoint);
+            trainer_checkpoint(snapshot->engine->trainer, &snapshot->checkpoint, err);
         engine_clear(snapshot->engine);
     }
     struct bytes model = {0};
-    if ((snapshot->model && model_save(snapshot->model, &model, err)) ||
+    if (err->code || (snapshot->model && model_save(snapshot->model, &model, err)) ||
         spool_file(spool, "model", &model, &snapshot->model_file, err) ||
         spool_file(spool, "checkpoint", &snapshot->checkpoint, &snapshot->checkpoint_file, err))
         file_remove(spool, &snapshot->model_file.name);

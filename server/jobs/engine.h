@@ -15,8 +15,8 @@ struct engine {
     const struct train_config *config;
     const struct directory *directory;
     struct crew *crew;
-    struct features *shared; /* retained; NULL to fit them */
-    struct file_name checkpoint_file;
+    struct features *shared;                         /* retained; NULL to fit them */
+    struct file_name checkpoint_file, fallback_file; /* one that will not serve is cleared */
     uint64_t events_stored, clock_step;
 
     /* The next slice's terms. */
@@ -49,6 +49,8 @@ struct snapshot {
     struct bytes checkpoint; /* taken already */
     struct engine *engine;   /* if set, it is cleared */
     bool take_checkpoint;    /* of that engine, first */
+    uint64_t step;           /* of the checkpoint */
+    bool ending;
 
     /* Both files or neither. */
     struct job_file model_file, checkpoint_file;

@@ -42,7 +42,9 @@ void enrolment_store(struct enrolment *enrolment, struct db *db)
     struct record *record = &enrolment->job->record;
     const struct job_request *request = &record->request;
     inputs_check(db, request);
-    DB_RUN(db, "INSERT INTO jobs VALUES (NULL, ?1, 'queued', ?2, ?3, '', ?4, ?5, ?6)",
+    DB_RUN(db,
+           "INSERT INTO jobs (id, status, dataset, validation, model_file, name, config, state) "
+           "VALUES (?1, 'queued', ?2, ?3, '', ?4, ?5, ?6)",
            sql_text(record->id), sql_text(request->dataset), sql_text(request->validation_dataset),
            sql_text(request->name), sql_blob(enrolment->config.data, enrolment->config.size),
            sql_blob(enrolment->state.data, enrolment->state.size));

@@ -14,7 +14,7 @@ static void refuse_dataset(struct error *err, const char *field, const char *id)
 static sqlite3_stmt *find_dataset(struct db *db, const char *field, const char *id)
 {
     sqlite3_stmt *row =
-        DB_RUN(db, "SELECT source_file, options FROM datasets WHERE id = ?1", sql_text(id));
+        DB_RUN(db, "SELECT source_file, options, digest FROM datasets WHERE id = ?1", sql_text(id));
     if (!row && !db->error.code)
         refuse_dataset(&db->error, field, id);
     return row;
@@ -55,7 +55,8 @@ static void read_validation(void *errand, struct error *err)
                                .n_columns = table_columns(inputs->source.table)};
     struct read_request request = {
         .options = &inputs->validation_options, .hints = &hints, .path = path};
-    if (table_read_file(&request, source, NULL, &inputs->source.validation, err))
+    if (file_check_source(source, inputs->validation_digest, err) ||
+        table_read_file(&request, source, NULL, &inputs->source.validation, err))
         text_format(err->field, sizeof err->field, "validation.dataset");
     file_remove(&directory->spool, &scratch);
     free(columns);
@@ -77,6 +78,8 @@ static void locate_validation(void *errand, struct db *db)
     if (!row)
         return;
     inputs->validation_source = row_file(row, 0);
+    struct bytes_reader digest = row_blob(row, 2);
+    bytes_get(&digest, inputs->validation_digest, DIGEST_SIZE);
     read_options_parse(&inputs->validation_options, row_text(row, 1), &db->error);
 }
 

@@ -15,6 +15,7 @@ struct inputs {
     errand_done *done;
     void *context;
     struct file_name validation_source;
+    uint8_t validation_digest[DIGEST_SIZE];
     struct read_options validation_options;
 };
 

@@ -1,5 +1,7 @@
 #include "server/jobs/job.h"
 
+#include "api/event.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +65,40 @@ void job_fail(struct job *job, const struct error *err)
     job->outcome = JOB_FAILED;
 }
 
+void job_notify(struct job *job, const char *code, const char *format, ...)
+{
+    struct notice notice = {0};
+    text_format(notice.code, sizeof notice.code, "%s", code);
+    va_list args;
+    va_start(args, format);
+    text_vformat(notice.message, sizeof notice.message, format, args);
+    va_end(args);
+
+    struct bytes *events = &job->journal.gathering.events;
+    size_t start = events_begin_record(events);
+    event_record_notice(events, &notice);
+    events_end_record(events, start);
+
+    struct notices *notices = &job->record.notices;
+    for (size_t i = 0; i < notices->count; i++) {
+        if (strcmp(notices->items[i].code, code) == 0) {
+            notices->items[i] = notice;
+            return;
+        }
+    }
+    notices_add(notices, code, NULL, "%s", notice.message);
+}
+
+void job_fall_back(struct job *job)
+{
+    if (!job->kept)
+        return;
+    model_release_on_pool(job->service->loop, job->kept);
+    job->kept = NULL;
+    job->kept_is_unsaved = false;
+    record_fall_back(&job->record);
+}
+
 /* The status that the job is to have next, which is mostly the one that it has. */
 static enum job_status goal_of(const struct job *job)
 {
@@ -74,7 +110,10 @@ static enum job_status goal_of(const struct job *job)
         return job->outcome;
     if (!order || (order->wanted == JOB_QUEUED && status != JOB_PAUSED))
         return status;
-    return order->wanted;
+    if (!recovery_delays(job, order->given_at))
+        return order->wanted;
+    journal_retry_later(job->service);
+    return status;
 }
 
 /* A job is paused or ended only once it is parked, when its files are there to be named. */
@@ -132,10 +171,7 @@ void job_committed(struct job *job)
         retire(job);
         return;
     }
-    if (job->shown == JOB_PAUSED && journal_status_is_stored(job) && job->kept) {
-        model_release_on_pool(job->service->loop, job->kept);
-        job->kept = NULL;
-        record_fall_back(&job->record);
-    }
+    if (job->shown == JOB_PAUSED && journal_status_is_stored(job))
+        job_fall_back(job);
     job_advance(job);
 }

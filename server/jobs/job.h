@@ -20,6 +20,7 @@ struct changes {
     struct bytes events;
     struct file_names adopted, dropped;
     unsigned statuses; /* how often the status changed */
+    bool urgent;       /* the job waits for its record to be stored */
 };
 
 /* A job has at most one write under way, and gathers the next meanwhile. */
@@ -29,10 +30,11 @@ struct journal {
     struct changes gathering, writing;
     double written_at;
     unsigned failures; /* of the write under way */
+    bool used_reserve; /* it took what was left of a full disk */
 
     /* The record as it was when the write began. */
     enum job_status status;
-    struct file_name model;
+    struct file_name model, checkpoint, fallback;
     struct bytes record;
     struct runs runs;
 };
@@ -42,6 +44,7 @@ struct order {
     TAILQ_ENTRY(order) link;
     struct caller caller;
     enum job_status wanted; /* JOB_QUEUED stands for any that runs */
+    double given_at;
 };
 
 TAILQ_HEAD(orders, order);
@@ -64,7 +67,9 @@ struct job {
     struct model *kept; /* NULL if there is none yet, or if only the disk has it */
     bool kept_is_unsaved, saving;
     struct snapshot snapshot;
-    double trained, next_checkpoint; /* seconds in slices */
+    double trained, next_checkpoint, checkpoint_spacing; /* seconds in slices */
+    uint64_t step; /* that its trainer is at, which in a replay is behind the record */
+    bool restored; /* it has not been opened since the daemon started */
 
     struct orders orders; /* cancel, pause and resume, carried out in turn */
     struct orders waits;
@@ -92,25 +97,53 @@ void job_advance(struct job *job);
 void job_committed(struct job *job);
 /* The first failure is the one that is reported. */
 void job_fail(struct job *job, const struct error *err);
+/* A notice from the service. In the job's list it replaces any other with that code. */
+void job_notify(struct job *job, const char *code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Lets go of the model in memory, so that the job speaks of the stored one. */
+void job_fall_back(struct job *job);
+
+/* recovery.c: crashes. */
+
+/* Registers the jobs that have not ended. One whose record is damaged fails. */
+void recovery_restore_jobs(struct service *service, struct db *db);
+/* Where the job is about to run. */
+void recovery_note_platform(struct job *job, const struct platform *platform);
+/* A job whose attempts keep ending with the daemon, and without progress, is paused. */
+void recovery_begin_attempt(struct job *job);
+void recovery_note_progress(struct job *job);
+void recovery_end_attempt(struct job *job);
+/* Whether a cancel or a pause waits for a replay to reach the best model of the job's stream. */
+bool recovery_delays(const struct job *job, double ordered_at);
+/* Tells if the job ends without that model. */
+void recovery_note_end(struct job *job);
 
 /* training.c: slices and snapshots. */
 
 void training_open(struct job *job);
 /* Starts slices while there are idle threads and jobs that wait for them. */
 void training_dispatch(struct service *service);
-/* Saves the job's model, and its checkpoint unless it is `ending`, and gives its memory back. */
+/* Saves the job's model, and its checkpoint unless it has failed, and gives its memory back. */
 void training_park(struct job *job, bool ending);
 
 /* journal.c: what the job writes. */
 
 void journal_set_status(struct job *job, enum job_status status);
 void journal_add_events(struct job *job, const struct bytes *events);
-/* `file` is in the spool, or empty to leave the job without one. */
-void journal_replace_file(struct job *job, struct job_file *current, struct job_file file);
+/* `file` is in the spool, or empty to leave the job without one. False fails the job. */
+bool journal_replace_file(struct job *job, struct job_file *current, struct job_file file);
+/* The one that the job has becomes its fallback. */
+void journal_add_checkpoint(struct job *job, struct job_file file, uint64_t step);
+/* Holds the job until its record is stored. */
+void journal_insist(struct job *job);
+/* In a second, advances every job and repeats the writes that failed. */
+void journal_retry_later(struct service *service);
 /* Starts a write if there is reason to. */
 void journal_flush(struct job *job);
 /* Whether the job must wait for the writer. */
 bool journal_lags(const struct job *job);
+/* The reason, if its writes have kept failing for a while. Else NULL. */
+const struct error *journal_obstacle(const struct job *job);
 bool journal_status_is_stored(const struct job *job);
 /* Adds committed runs to the tail and wakes those who listen. */
 void journal_publish(struct job *job);

@@ -9,8 +9,30 @@
 /* Gathered events are written without delay from the first size, and hold the job from the next. */
 enum { PROMPT_BYTES = 256 << 10, LAG_BYTES = 1 << 20, RETRY_MILLISECONDS = 1000 };
 
+/* A write may fail this often before the job's callers are told and it may use the reserve. */
+enum { PATIENCE = 3 };
+
 /* Each commit takes a core from training for a moment, so a job's are spaced out as it ages. */
 static const double MAX_SPACING_SECONDS = 0.05, SPACING_SHARE = 0.1;
+
+/* Whether its checkpoint is one that `from` may continue. */
+static bool leaves_checkpoint(const struct record *record)
+{
+    enum error_code code = record->error.code;
+    if (record->status == JOB_FAILED)
+        return code == ERR_DISK_FULL || code == ERR_IO || code == ERR_NO_MEMORY;
+    return record->status != JOB_SUCCEEDED || record->checkpoint_step == record->train.step;
+}
+
+static void wind_up(struct job *job)
+{
+    struct record *record = &job->record;
+    record->finished_at = unix_now();
+    recovery_note_end(job);
+    journal_replace_file(job, &record->fallback, (struct job_file){0});
+    if (!leaves_checkpoint(record))
+        journal_replace_file(job, &record->checkpoint, (struct job_file){0});
+}
 
 void journal_set_status(struct job *job, enum job_status status)
 {
@@ -20,11 +42,11 @@ void journal_set_status(struct job *job, enum job_status status)
     job->journal.gathering.statuses++;
     if (status == JOB_RUNNING && record->started_at == 0)
         record->started_at = unix_now();
+    if (job_status_is_final(status))
+        wind_up(job);
 
     size_t start = events_begin_record(events);
     if (job_status_is_final(status)) {
-        record->finished_at = unix_now();
-        journal_replace_file(job, &record->checkpoint, (struct job_file){0});
         struct job_view view = record_view(record, status);
         event_record_done(events, &view);
     } else {
@@ -39,19 +61,57 @@ void journal_add_events(struct job *job, const struct bytes *events)
         bytes_put(&job->journal.gathering.events, events->data, events->size);
 }
 
-void journal_replace_file(struct job *job, struct job_file *current, struct job_file file)
+static void fail_for_memory(struct job *job)
+{
+    struct error err;
+    error_no_memory(&err);
+    job_fail(job, &err);
+}
+
+bool journal_replace_file(struct job *job, struct job_file *current, struct job_file file)
 {
     struct changes *changes = &job->journal.gathering;
+    size_t adopted = changes->adopted.count;
     if (!file_names_add(&changes->adopted, &file.name) ||
-        !file_names_add(&changes->dropped, &current->name))
-        changes->events.failed = true;
+        !file_names_add(&changes->dropped, &current->name)) {
+        changes->adopted.count = adopted;
+        fail_for_memory(job);
+        return false;
+    }
     *current = file;
+    return true;
+}
+
+void journal_add_checkpoint(struct job *job, struct job_file file, uint64_t step)
+{
+    struct record *record = &job->record;
+    struct job_file oldest = record->fallback;
+    if (!journal_replace_file(job, &oldest, file))
+        return;
+    if (step != record->checkpoint_step)
+        recovery_note_progress(job);
+    record->fallback = record->checkpoint;
+    record->checkpoint = file;
+    record->checkpoint_step = step;
+}
+
+void journal_insist(struct job *job)
+{
+    job->journal.gathering.urgent = true;
 }
 
 bool journal_lags(const struct job *job)
 {
     const struct journal *journal = &job->journal;
-    return journal->state == JOURNAL_FAILED || journal->gathering.events.size >= LAG_BYTES;
+    return journal->failures || journal->gathering.urgent || journal->writing.urgent ||
+           journal->gathering.events.size >= LAG_BYTES;
+}
+
+const struct error *journal_obstacle(const struct job *job)
+{
+    const struct journal *journal = &job->journal;
+    return journal->state == JOURNAL_FAILED && journal->failures > PATIENCE ? &journal->errand.error
+                                                                            : NULL;
 }
 
 bool journal_status_is_stored(const struct job *job)
@@ -80,16 +140,20 @@ static void write_changes(void *errand, struct db *db)
     struct journal *journal = errand;
     const struct changes *changes = &journal->writing;
     const struct record *record = &JOB_OF(journal, journal)->record;
-    if (changes->events.failed || journal->record.failed)
-        db_no_memory(db);
+    db->may_use_reserve |= journal->failures >= PATIENCE || journal->status == JOB_PAUSED ||
+                           job_status_is_final(journal->status);
+    journal->used_reserve = db->on_reserve;
     for (size_t i = 0; i < changes->adopted.count; i++)
         db_adopt_file(db, &changes->adopted.items[i]);
     for (size_t i = 0; i < changes->dropped.count; i++)
         db_drop_file(db, &changes->dropped.items[i]);
     log_append(db, record, &changes->events, &journal->runs);
-    DB_RUN(db, "UPDATE jobs SET state = ?2, model_file = ?3 WHERE number = ?1",
+    DB_RUN(db,
+           "UPDATE jobs SET state = ?2, model_file = ?3, checkpoint_file = ?4, fallback_file = ?5 "
+           "WHERE number = ?1",
            sql_integer(record->number), sql_blob(journal->record.data, journal->record.size),
-           sql_text(journal->model.text));
+           sql_text(journal->model.text), sql_text(journal->checkpoint.text),
+           sql_text(journal->fallback.text));
     /* Apart, because setting it rewrites its indexes. */
     if (changes->statuses)
         DB_RUN(db, "UPDATE jobs SET status = ?2 WHERE number = ?1", sql_integer(record->number),
@@ -110,27 +174,49 @@ void journal_publish(struct job *job)
 
 static void start_write(struct job *job);
 
-static void retry_writes(uv_timer_t *timer)
+static void retry(uv_timer_t *timer)
 {
     struct service *service = timer->data;
-    for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
+    for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link)) {
         if (job->journal.state == JOURNAL_FAILED)
             start_write(job);
+        job_advance(job);
+    }
+}
+
+void journal_retry_later(struct service *service)
+{
+    if (!service->stopping && !uv_is_active((uv_handle_t *)&service->retry))
+        uv_timer_start(&service->retry, retry, RETRY_MILLISECONDS, 0);
 }
 
 /* Leaving a write out would leave a gap in the log, so the job is held until it goes through. */
 static void hold_for_retry(struct job *job)
 {
-    struct service *service = job->service;
     struct journal *journal = &job->journal;
-    if (!journal->failures++)
-        log_error("job %s is held until it can be stored: %s", job->record.id,
-                  journal->errand.error.message);
+    const struct error *err = &journal->errand.error;
     journal->state = JOURNAL_FAILED;
-    if (!service->stopping && !uv_is_active((uv_handle_t *)&service->retry))
-        uv_timer_start(&service->retry, retry_writes, RETRY_MILLISECONDS, 0);
-    orders_dismiss(job, &job->orders, &journal->errand.error);
+    if (!journal->failures++)
+        log_error("job %s is held until it can be stored: %s", job->record.id, err->message);
+    journal_retry_later(job->service);
+    orders_dismiss(job, &job->orders, err);
+    if (journal->failures == PATIENCE + 1 && !job_status_is_final(job->record.status))
+        job_notify(job, "storage_failing", "The job is held until it can be stored: %s.",
+                   err->message);
+    if (journal_obstacle(job))
+        orders_dismiss(job, &job->waits, err);
     job_advance(job);
+}
+
+/* The reserve has room for a job's end, and not for more of its events. */
+static void fail_for_room(struct job *job)
+{
+    struct error err;
+    error_set(&err, ERR_DISK_FULL, NULL,
+              "the disk filled up while the job ran; free some space, then submit it again or "
+              "continue it with \"from\"");
+    if (!job_status_is_final(job->outcome) && job->record.status == JOB_RUNNING)
+        job_fail(job, &err);
 }
 
 static void written(void *errand)
@@ -143,6 +229,8 @@ static void written(void *errand)
     }
     journal->state = JOURNAL_IDLE;
     journal->failures = 0;
+    if (journal->used_reserve)
+        fail_for_room(job);
     changes_free(&journal->writing);
     job->shown = journal->status;
     journal_publish(job);
@@ -158,7 +246,7 @@ static void start_write(struct job *job)
 static bool is_due(const struct job *job)
 {
     const struct changes *changes = &job->journal.gathering;
-    if (changes->statuses || changes->adopted.count || changes->events.failed ||
+    if (changes->statuses || changes->urgent || changes->adopted.count || changes->events.failed ||
         changes->events.size >= PROMPT_BYTES)
         return true;
     if (!changes->events.size)
@@ -168,17 +256,47 @@ static bool is_due(const struct job *job)
     return job->phase != JOB_SLICING || clock_seconds() - job->journal.written_at >= spacing;
 }
 
+/* Events that found no memory are lost, so the job fails, and only its end may follow them. */
+static bool events_are_whole(struct job *job)
+{
+    struct bytes *events = &job->journal.gathering.events;
+    if (!events->failed)
+        return true;
+    fail_for_memory(job);
+    if (job_status_is_final(job->record.status)) {
+        bytes_free(events);
+        journal_set_status(job, JOB_FAILED);
+    }
+    return !events->failed;
+}
+
+static bool put_record(struct job *job)
+{
+    struct journal *journal = &job->journal;
+    job->record.event_bytes += journal->gathering.events.size;
+    record_put_state(&job->record, &journal->record);
+    if (!journal->record.failed)
+        return true;
+    job->record.event_bytes -= journal->gathering.events.size;
+    bytes_free(&journal->record);
+    return false;
+}
+
 void journal_flush(struct job *job)
 {
     struct journal *journal = &job->journal;
     if (journal->state != JOURNAL_IDLE || !is_due(job))
         return;
+    if (!events_are_whole(job) || !put_record(job)) {
+        journal_retry_later(job->service);
+        return;
+    }
     journal->writing = journal->gathering;
     journal->gathering = (struct changes){0};
     journal->written_at = clock_seconds();
     journal->status = job->record.status;
     journal->model = job->record.model.name;
-    job->record.event_bytes += journal->writing.events.size;
-    record_put_state(&job->record, &journal->record);
+    journal->checkpoint = job->record.checkpoint.name;
+    journal->fallback = job->record.fallback.name;
     start_write(job);
 }

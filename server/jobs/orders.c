@@ -75,7 +75,7 @@ void orders_add(struct orders *orders, enum job_status wanted, struct caller cal
         answer_no_memory(caller);
         return;
     }
-    *order = (struct order){.caller = caller, .wanted = wanted};
+    *order = (struct order){.caller = caller, .wanted = wanted, .given_at = clock_seconds()};
     TAILQ_INSERT_TAIL(orders, order, link);
 }
 
@@ -131,6 +131,8 @@ void service_wait_job(struct service *service, const char *id, struct caller cal
     orders_add(&job->waits, JOB_SUCCEEDED, caller);
     if (service->stopping)
         orders_refuse_waits(job);
+    else if (journal_obstacle(job))
+        orders_dismiss(job, &job->waits, journal_obstacle(job));
 }
 
 void orders_abandon(struct orders *waits, const void *context)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STATE_VERSION = 1 };
-_Static_assert(METRIC_COUNT == 8 && sizeof(size_t) == 8, "these need a new STATE_VERSION");
+static const struct file_format state_format = {"job", 1};
+_Static_assert(METRIC_COUNT == 8 && sizeof(size_t) == 8, "these need a new version");
 
 static void code_flag(struct codec *codec, bool *flag)
 {
@@ -94,9 +94,6 @@ static void code_error(struct codec *codec, struct error *error)
 
 static void code_state(struct codec *codec, struct record *record)
 {
-    uint8_t version = STATE_VERSION;
-    CODE(codec, version);
-    codec->in.failed |= version != STATE_VERSION;
     CODE(codec, record->created_at);
     CODE(codec, record->started_at);
     CODE(codec, record->finished_at);
@@ -104,6 +101,11 @@ static void code_state(struct codec *codec, struct record *record)
     CODE(codec, record->event_bytes);
     code_file(codec, &record->model);
     code_file(codec, &record->checkpoint);
+    code_file(codec, &record->fallback);
+    CODE(codec, record->checkpoint_step);
+    CODE(codec, record->told_epoch);
+    CODE(codec, record->attempts);
+    CODE_TEXT(codec, record->platform.text);
     CODE(codec, record->model_origin.epoch);
     CODE(codec, record->model_origin.metrics.values);
     code_flag(codec, &record->has_trained);
@@ -116,8 +118,10 @@ static void code_state(struct codec *codec, struct record *record)
 void record_put_state(const struct record *record, struct bytes *out)
 {
     out->size = 0;
+    bytes_begin_file(out, &state_format);
     /* Writing changes nothing in the record. */
     code_state(&(struct codec){.out = out}, (struct record *)record);
+    bytes_end_file(out, &(struct error){0});
 }
 
 static enum error_code read_request(struct bytes_reader config, struct job_request *request,
@@ -134,6 +138,19 @@ static enum error_code read_request(struct bytes_reader config, struct job_reque
     return code;
 }
 
+/* Its request stays, if that could be read. */
+static void mark_damaged(struct record *record)
+{
+    struct record blank = {
+        .number = record->number, .status = JOB_FAILED, .request = record->request};
+    memcpy(blank.id, record->id, sizeof blank.id);
+    error_set(&blank.error, ERR_DAMAGED, NULL,
+              "the record of job %s is damaged; submit it again, or restore a backup", blank.id);
+    record->request = (struct job_request){0};
+    record_free(record);
+    *record = blank;
+}
+
 void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
 {
     *record = (struct record){.number = row_integer(row, 0)};
@@ -143,12 +160,15 @@ void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
         record->status++;
     struct error err;
     enum error_code code = read_request(row_blob(row, 3), &record->request, &err);
-    struct codec codec = {.in = row_blob(row, 4)};
+    struct bytes_reader state = row_blob(row, 4);
+    struct codec codec = {0};
+    if (bytes_open_file(&codec.in, &state_format, state.at, state.left, &err))
+        codec.in.failed = true;
     code_state(&codec, record);
     if (code == ERR_NO_MEMORY || codec.no_memory)
         db_no_memory(db);
     else if (code || codec.in.failed || record->status == JOB_STATUS_COUNT)
-        db_refuse(db, ERR_DAMAGED, NULL, "the record of job %s is damaged", record->id);
+        mark_damaged(record);
 }
 
 void refuse_unknown_job(struct db *db, const char *id)
@@ -189,7 +209,8 @@ struct job_view record_view(const struct record *record, enum job_status status)
         .notices = &record->notices,
         .report = status == JOB_SUCCEEDED ? &record->report : NULL,
         .error = status == JOB_FAILED ? &record->error : NULL,
-        .bytes = record->event_bytes + record->model.size + record->checkpoint.size,
+        .bytes = record->event_bytes + record->model.size + record->checkpoint.size +
+                 record->fallback.size,
         .created_at = record->created_at,
         .started_at = record->started_at,
         .finished_at = job_status_is_final(status) ? record->finished_at : 0,

@@ -3,6 +3,7 @@
 #define DESCENTD_JOBS_RECORD_H
 
 #include "api/job.h"
+#include "server/jobs/platform.h"
 #include "server/store/db.h"
 #include "server/store/id.h"
 
@@ -25,8 +26,12 @@ struct record {
 
     /* The rest is the row's `state`. */
     double created_at, started_at, finished_at;
-    uint64_t trainer_events, event_bytes; /* in the log */
-    struct job_file model, checkpoint;
+    uint64_t trainer_events, event_bytes;        /* in the log */
+    struct job_file model, checkpoint, fallback; /* the last is the checkpoint before */
+    uint64_t checkpoint_step;
+    uint64_t told_epoch; /* the best in its stream, which after a crash is ahead of its model */
+    uint64_t attempts;   /* starts with neither a clean stop nor progress between them */
+    struct platform platform;         /* that it last ran on */
     struct model_origin model_origin; /* of the file, which may be behind `train` */
     bool has_trained;
     struct train_status train;
@@ -38,7 +43,10 @@ struct record {
 #define RECORD_SELECT "SELECT number, id, status, config, state FROM jobs "
 #define RECORD_IS_UNFINISHED "status IN ('queued', 'running', 'paused')"
 
-/* From a row of RECORD_SELECT. Free the record also after a failure. */
+/*
+ * From a row of RECORD_SELECT. A damaged one reads as a job that failed with ERR_DAMAGED. Free the
+ * record also after a failure.
+ */
 void record_read(struct record *record, struct db *db, sqlite3_stmt *row);
 /* Refuses an unknown id. */
 void record_find(struct record *record, struct db *db, const char *id);

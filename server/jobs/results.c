@@ -42,22 +42,25 @@ void service_get_model(struct service *service, const char *id, struct caller ca
 
 void job_remove(struct db *db, const char *id)
 {
-    sqlite3_stmt *row = DB_RUN(
-        db, "SELECT number, model_file, status, " RECORD_IS_UNFINISHED " FROM jobs WHERE id = ?1",
-        sql_text(id));
+    sqlite3_stmt *row =
+        DB_RUN(db,
+               "SELECT number, status, " RECORD_IS_UNFINISHED
+               ", model_file, checkpoint_file, fallback_file FROM jobs WHERE id = ?1",
+               sql_text(id));
     if (!row) {
         refuse_unknown_job(db, id);
         return;
     }
-    if (row_integer(row, 3))
+    if (row_integer(row, 2))
         db_refuse(db, ERR_WRONG_STATE, NULL, "job %s is %s; cancel it before deleting it", id,
-                  row_text(row, 2));
+                  row_text(row, 1));
     aliases_refuse_if_named(db, id);
     struct sql_value number = sql_integer(row_integer(row, 0));
-    struct file_name model = row_file(row, 1);
+    struct file_name files[] = {row_file(row, 3), row_file(row, 4), row_file(row, 5)};
     DB_RUN(db, "DELETE FROM events WHERE job = ?1", number);
     DB_RUN(db, "DELETE FROM jobs WHERE number = ?1", number);
-    db_drop_file(db, &model);
+    for (size_t i = 0; i < COUNT(files); i++)
+        db_drop_file(db, &files[i]);
 }
 
 static void delete_job(void *errand, struct db *db)

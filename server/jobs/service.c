@@ -20,32 +20,13 @@ static void read_secret(struct service *service, struct db *db)
     }
 }
 
-static void restore_job(struct service *service, struct db *db, sqlite3_stmt *row)
-{
-    struct job *job = job_create(service);
-    if (!job) {
-        db_no_memory(db);
-        return;
-    }
-    record_read(&job->record, db, row);
-    record_fall_back(&job->record);
-    job->shown = job->record.status;
-    if (db->error.code || !job_register(job)) {
-        db_no_memory(db);
-        job_free(job);
-    }
-}
-
 static void restore(void *context, struct db *db)
 {
     struct service *service = context;
     read_secret(service, db);
     aliases_restore(&service->aliases, db);
+    recovery_restore_jobs(service, db);
     service->tail.floor = service->tail.head = log_read_head(db);
-    sqlite3_stmt *row =
-        db_run(db, RECORD_SELECT "WHERE " RECORD_IS_UNFINISHED " ORDER BY +number", NULL, 0);
-    for (; row; row = db_next(db, row))
-        restore_job(service, db, row);
 }
 
 static void advance_all(struct service *service)
@@ -70,7 +51,9 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     cache_init(&made->models, made, &model_cache);
     uv_timer_init(loop, &made->retry);
     made->retry.data = made;
-    enum error_code code = store_open(loop, directory, restore, made, &made->store, err);
+    enum error_code code = platform_describe(&made->platform, err);
+    if (!code)
+        code = store_open(loop, directory, restore, made, &made->store, err);
     if (!code)
         code = crew_create(threads ? threads - 1 : 0, &made->crew, err);
     if (code) {

@@ -19,6 +19,7 @@ struct service {
     struct crew *crew;
     uint8_t secret[SECRET_SIZE];
     struct service_limits limits;
+    struct platform platform;
     bool stopping;
 
     /* The jobs that have not ended, oldest first and in a search tree by id. */

@@ -8,6 +8,8 @@
 static const double FIRST_SLICE_SECONDS = 0.002, SLICE_SECONDS = 0.020;
 /* Checkpoints are at least this far apart, and further if they would take more than this share. */
 static const double CHECKPOINT_SECONDS = 2, CHECKPOINT_SHARE = 0.01;
+/* After a crash they start closer, so that a daemon which keeps being killed still gets on. */
+static const double FIRST_CHECKPOINT_SECONDS = 0.01;
 
 static void opened(void *context)
 {
@@ -30,10 +32,15 @@ void training_open(struct job *job)
     engine->directory = service->directory;
     engine->crew = service->crew;
     engine->checkpoint_file = job->record.checkpoint.name;
+    engine->fallback_file = job->record.fallback.name;
     engine->events_stored = job->record.trainer_events;
     engine->clock_step = job->record.train.stopped_by_clock ? job->record.train.step : 0;
     job->claim.wanted = service->scheduler.threads;
-    job->next_checkpoint = job->trained + CHECKPOINT_SECONDS;
+    job->step = job->record.checkpoint_step;
+    job->checkpoint_spacing = job->record.attempts ? FIRST_CHECKPOINT_SECONDS : CHECKPOINT_SECONDS;
+    job->next_checkpoint = job->trained + job->checkpoint_spacing;
+    recovery_begin_attempt(job);
+    recovery_note_platform(job, &service->platform);
     job->phase = JOB_OPENING;
     inputs_open(&engine->inputs, service, &job->record.request, opened, job);
 }
@@ -41,35 +48,39 @@ void training_open(struct job *job)
 static void note_files(struct job *job)
 {
     const struct snapshot *snapshot = &job->snapshot;
-    if (snapshot->model_file.size) {
-        journal_replace_file(job, &job->record.model, snapshot->model_file);
+    if (snapshot->model_file.size &&
+        journal_replace_file(job, &job->record.model, snapshot->model_file))
         job->record.model_origin = snapshot->origin;
-    }
     if (snapshot->checkpoint_file.size)
-        journal_replace_file(job, &job->record.checkpoint, snapshot->checkpoint_file);
+        journal_add_checkpoint(job, snapshot->checkpoint_file, snapshot->step);
+}
+
+/* The files before these still serve: the job would replay from them. */
+static void note_unsaved(struct job *job, const struct error *err)
+{
+    log_error("job %s could not be saved: %s", job->record.id, err->message);
+    job->kept_is_unsaved = job->kept;
+    if (job->snapshot.ending)
+        job_fail(job, err);
+    if (job->snapshot.engine)
+        job_fall_back(job);
 }
 
 static void saved(void *errand)
 {
     struct snapshot *snapshot = errand;
     struct job *job = JOB_OF(snapshot, snapshot);
-    const struct error *err = &snapshot->errand.error;
-    bool parked = snapshot->engine, ending = parked && !snapshot->take_checkpoint;
     job->saving = false;
-    if (!err->code) {
+    if (snapshot->errand.error.code)
+        note_unsaved(job, &snapshot->errand.error);
+    else
         note_files(job);
-    } else if (ending) {
-        job_fail(job, err);
-    } else {
-        /* The files before these still serve: the job would replay from them. */
-        log_error("job %s has no new checkpoint: %s", job->record.id, err->message);
-        job->kept_is_unsaved = !parked && job->kept;
-    }
-    if (parked) {
+    if (snapshot->engine) {
         job->phase = JOB_PARKED;
+        recovery_end_attempt(job);
     } else {
-        double wait = fmax(CHECKPOINT_SECONDS, snapshot->seconds / CHECKPOINT_SHARE);
-        job->next_checkpoint += wait;
+        job->checkpoint_spacing = fmin(2 * job->checkpoint_spacing, CHECKPOINT_SECONDS);
+        job->next_checkpoint += fmax(job->checkpoint_spacing, snapshot->seconds / CHECKPOINT_SHARE);
     }
     job_advance(job);
 }
@@ -80,6 +91,7 @@ static void save(struct job *job, struct snapshot snapshot)
     snapshot.model = job->kept_is_unsaved ? model_retain(job->kept) : NULL;
     snapshot.origin =
         (struct model_origin){job->record.train.best_epoch, job->record.train.kept_metrics};
+    snapshot.step = job->step;
     job->snapshot = snapshot;
     job->kept_is_unsaved = false;
     job->saving = true;
@@ -93,7 +105,11 @@ void training_park(struct job *job, bool ending)
     /* The pages that fitting touched stay resident for as long as the table is mapped. */
     if (!ending)
         cache_forget(&job->service->tables, job->record.request.dataset);
-    save(job, (struct snapshot){.engine = &job->engine, .take_checkpoint = !ending});
+    bool failed = job->outcome == JOB_FAILED;
+    if (failed && job->record.error.code == ERR_DISK_FULL)
+        job_fall_back(job);
+    save(job,
+         (struct snapshot){.engine = &job->engine, .take_checkpoint = !failed, .ending = ending});
 }
 
 static void keep_model(struct job *job, struct model *model)
@@ -147,6 +163,12 @@ static void absorb(struct job *job, const struct slice *slice)
 {
     struct record *record = &job->record;
     note_progress(record, slice);
+    if (slice->status.fitted)
+        job->step = slice->status.step;
+    if (slice->n_events) {
+        record->told_epoch = record->train.best_epoch;
+        recovery_note_progress(job);
+    }
     record->trainer_events += slice->n_events;
     journal_add_events(job, &job->engine.events);
     for (size_t i = 0; i < slice->n_events; i++) {
@@ -204,7 +226,8 @@ static void start_slice(struct job *job)
         engine->shared = features_retain(shared);
     engine->threads = job->claim.granted;
     engine->seconds = fmin(fmax(job->trained, FIRST_SLICE_SECONDS), SLICE_SECONDS);
-    engine->take_checkpoint = !job->saving && job->trained >= job->next_checkpoint;
+    engine->take_checkpoint = !job->saving && job->trained >= job->next_checkpoint &&
+                              job->step != job->record.checkpoint_step;
     job->phase = JOB_SLICING;
     errand_on_pool(job->service->loop, &engine->errand, engine_slice, sliced);
     if (job->record.status == JOB_QUEUED) {

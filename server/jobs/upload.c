@@ -225,12 +225,27 @@ static void find_source(void *errand, struct db *db)
         db_no_memory(db);
 }
 
-static void source_found(void *errand)
+static void source_checked(void *errand)
 {
     struct upload_call *reading = errand;
     if (reading->call.errand.error.code)
         upload_free(reading->upload);
     call_finish(&reading->call, (struct answer){.upload = reading->upload});
+}
+
+static void check_source(void *errand, struct error *err)
+{
+    const struct upload *upload = ((struct upload_call *)errand)->upload;
+    file_check_source(upload->source_path, upload->digest, err);
+}
+
+static void source_found(void *errand)
+{
+    struct call *call = errand;
+    if (call->errand.error.code)
+        source_checked(call);
+    else
+        errand_on_pool(call->service->loop, &call->errand, check_source, source_checked);
 }
 
 void service_reread_dataset(struct service *service, const char *id, struct caller caller)

@@ -1,5 +1,7 @@
 #include "server/store/db.h"
 
+#include "server/store/reserve.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,10 +41,12 @@ static bool check(struct db *db, int status)
 {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
         return true;
+    /* SQLite says that the disk is full only of a write, and not of a sync or of a quota. */
+    bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     struct error err;
     if (status == SQLITE_NOMEM)
         error_no_memory(&err);
-    else if (status == SQLITE_FULL)
+    else if (status == SQLITE_FULL || (status == SQLITE_IOERR && no_room))
         error_system(&err, ENOSPC, "writing the database");
     else
         error_set(&err, status == SQLITE_CORRUPT || status == SQLITE_NOTADB ? ERR_DAMAGED : ERR_IO,
@@ -127,12 +131,14 @@ sqlite3_stmt *db_next(struct db *db, sqlite3_stmt *row)
 {
     if (db->error.code)
         return NULL;
+    errno = 0;
     int status = sqlite3_step(row);
     return check(db, status) && status == SQLITE_ROW ? row : NULL;
 }
 
 void db_script(struct db *db, const char *sql)
 {
+    errno = 0;
     if (!db->error.code)
         check(db, sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL));
 }
@@ -192,14 +198,58 @@ void db_drop_file(struct db *db, const struct file_name *name)
 
 void db_shrink(struct db *db)
 {
-    db_script(db, "PRAGMA incremental_vacuum");
+    db->shrinks = db->may_use_reserve = true;
+    /* Moving pages takes room of its own. The next deletion makes up for this one. */
+    if (!db->on_reserve)
+        db_script(db, "PRAGMA incremental_vacuum");
+}
+
+void db_remove_dropped(struct db *db)
+{
+    const struct folder *files = &db->directory->files;
+    if (!db->overdue || folder_is_pinned(files))
+        return;
+    for (size_t i = 0; i < db->overdue; i++)
+        file_remove(files, &db->dropped.items[i]);
+    db->overdue = 0;
+}
+
+/* It cuts the database to its size, and lets the log start over in the room that it has. */
+static void copy_log_back(struct db *db)
+{
+    (void)sqlite3_wal_checkpoint_v2(db->sqlite, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+}
+
+static void begin(struct db *db)
+{
+    db->error.code = ERR_NONE;
+    db->adopted.count = 0;
+    db->dropped.count = db->overdue;
+    db->shrinks = db->may_use_reserve = false;
+    db_run(db, "BEGIN", NULL, 0);
 }
 
 void db_begin(struct db *db)
 {
-    db->error.code = ERR_NONE;
-    db->adopted.count = db->dropped.count = 0;
-    db_run(db, "BEGIN", NULL, 0);
+    db->on_reserve = db->on_reserve && !reserve_take(&db->directory->root);
+    begin(db);
+}
+
+void db_begin_again(struct db *db)
+{
+    copy_log_back(db);
+    if (db->may_use_reserve && reserve_release(&db->directory->root))
+        db->on_reserve = true;
+    begin(db);
+}
+
+/*
+ * A commit whose sync failed may be whole in the log, where a restart would find it, naming files
+ * that are gone. Any write goes in its place, even one that fails in the same way.
+ */
+static void overwrite_failed_commit(struct db *db)
+{
+    sqlite3_exec(db->sqlite, "PRAGMA application_id = 0", NULL, NULL, NULL);
 }
 
 enum error_code db_end(struct db *db)
@@ -207,17 +257,25 @@ enum error_code db_end(struct db *db)
     const struct directory *directory = db->directory;
     for (size_t i = 0; i < db->n_prepared; i++)
         sqlite3_reset(db->prepared[i].statement);
+    bool writes = sqlite3_txn_state(db->sqlite, NULL) == SQLITE_TXN_WRITE;
+    if (writes && db->on_reserve && !db->may_use_reserve && !db->error.code)
+        error_system(&db->error, ENOSPC, "writing the database");
     if (db->adopted.count && !db->error.code)
         folder_sync(&directory->files, &db->error);
+    bool commits = writes && !db->error.code;
     db_run(db, "COMMIT", NULL, 0);
     if (!db->error.code) {
-        for (size_t i = 0; i < db->dropped.count; i++)
-            file_remove(&directory->files, &db->dropped.items[i]);
+        db->overdue = db->dropped.count;
+        db_remove_dropped(db);
+        if (db->shrinks)
+            copy_log_back(db);
         return ERR_NONE;
     }
     /* After some failures SQLite has rolled back by itself. */
     if (!sqlite3_get_autocommit(db->sqlite))
         sqlite3_exec(db->sqlite, "ROLLBACK", NULL, NULL, NULL);
+    if (commits)
+        overwrite_failed_commit(db);
     for (size_t i = 0; i < db->adopted.count; i++)
         (void)move_file(&directory->files, &directory->spool, &db->adopted.items[i]);
     return db->error.code;

@@ -17,6 +17,9 @@ struct db {
     struct prepared *prepared;
     size_t n_prepared, prepared_capacity;
     struct file_names adopted, dropped; /* by the transaction under way */
+    bool shrinks, may_use_reserve;      /* likewise */
+    size_t overdue;  /* the first of `dropped` are committed, and stay for a backup to copy */
+    bool on_reserve; /* the disk is full, and the reserve has been given up */
 };
 
 /* Close it also after a failure. */
@@ -70,7 +73,15 @@ enum error_code db_end(struct db *db);
 void db_adopt_file(struct db *db, const struct file_name *name);
 /* The file is removed once the transaction has committed. */
 void db_drop_file(struct db *db, const struct file_name *name);
-/* Gives the pages of deleted rows back to the file system. */
+/* Gives the pages of deleted rows back to the file system. It may use the reserve. */
 void db_shrink(struct db *db);
+/* Removes the files that are `overdue`, unless the backup is still under way. */
+void db_remove_dropped(struct db *db);
+
+/*
+ * After a transaction that met a full disk: frees what it can, the reserve included if that one
+ * `may_use_reserve`, and begins another.
+ */
+void db_begin_again(struct db *db);
 
 #endif

@@ -1,17 +1,16 @@
 #include "server/store/directory.h"
 
-#include "server/store/id.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnutls/crypto.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600 };
+enum { PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600, HASHED_AT_ONCE = 64 << 10 };
 
 static enum error_code path_error(struct error *err, const char *verb, const char *path)
 {
@@ -32,12 +31,8 @@ static enum error_code make_folder(const char *path, struct error *err)
     return file_sync(parent, &ignored, err);
 }
 
-static enum error_code open_folder(struct folder *folder, const char *root, const char *suffix,
-                                   struct error *err)
+static enum error_code make_folders(char *path, struct error *err)
 {
-    char *path = folder->path;
-    if (snprintf(path, sizeof folder->path, "%s%s", root, suffix) >= (int)sizeof folder->path)
-        return error_set(err, ERR_INVALID, NULL, "the data directory's path is too long");
     for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         enum error_code code = slash > path ? make_folder(path, err) : ERR_NONE;
@@ -45,7 +40,18 @@ static enum error_code open_folder(struct folder *folder, const char *root, cons
         if (code)
             return code;
     }
-    if (make_folder(path, err))
+    return make_folder(path, err);
+}
+
+enum opening { MAKE, FIND };
+
+static enum error_code open_folder(struct folder *folder, const char *root, const char *suffix,
+                                   enum opening opening, struct error *err)
+{
+    char *path = folder->path;
+    if (snprintf(path, sizeof folder->path, "%s%s", root, suffix) >= (int)sizeof folder->path)
+        return error_set(err, ERR_INVALID, NULL, "the data directory's path is too long");
+    if (opening == MAKE && make_folders(path, err))
         return err->code;
     folder->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return folder->descriptor < 0 ? path_error(err, "opening", path) : ERR_NONE;
@@ -92,22 +98,68 @@ static enum error_code claim(struct directory *directory, struct error *err)
     return folder_sync(&directory->root, err);
 }
 
-enum error_code directory_open(struct directory *directory, const char *path, struct error *err)
+static void directory_init(struct directory *directory, const char *path)
 {
-    struct folder *root = &directory->root;
-    root->descriptor = directory->spool.descriptor = directory->files.descriptor = -1;
-    if (open_folder(root, path, "", err) || lock(root, err) ||
-        open_folder(&directory->spool, path, "/spool", err) ||
-        open_folder(&directory->files, path, "/files", err))
-        return err->code;
-    snprintf(directory->database, sizeof directory->database, "%s/descentd.db", root->path);
-    if (claim(directory, err))
-        return err->code;
-    /* A volume may belong to another user, and /tmp to all. What we put in it is private anyway. */
+    directory->root.descriptor = directory->spool.descriptor = directory->files.descriptor = -1;
+    snprintf(directory->database, sizeof directory->database, "%s/descentd.db", path);
+}
+
+static enum error_code make_inner_folders(struct directory *directory, struct error *err)
+{
+    const char *path = directory->root.path;
+    enum error_code code = open_folder(&directory->spool, path, "/spool", MAKE, err);
+    return code ? code : open_folder(&directory->files, path, "/files", MAKE, err);
+}
+
+/* A volume may belong to another user, and /tmp to all. What we put in it is private anyway. */
+static void make_private(const struct folder *root)
+{
     struct stat status;
     if (fstat(root->descriptor, &status) == 0 && !(status.st_mode & S_ISVTX))
         (void)fchmod(root->descriptor, PRIVATE_FOLDER);
+}
+
+enum error_code directory_open(struct directory *directory, const char *path, struct error *err)
+{
+    struct folder *root = &directory->root;
+    directory_init(directory, path);
+    if (open_folder(root, path, "", MAKE, err) || lock(root, err) ||
+        make_inner_folders(directory, err) || claim(directory, err))
+        return err->code;
+    make_private(root);
     return ERR_NONE;
+}
+
+/* A file system of its own comes with this one. */
+static bool note_content(void *context, const char *name)
+{
+    return strcmp(name, "lost+found") == 0 || note_presence(context, name);
+}
+
+enum error_code directory_open_empty(struct directory *directory, const char *path,
+                                     struct error *err)
+{
+    struct folder *root = &directory->root;
+    bool occupied = false;
+    directory_init(directory, path);
+    if (open_folder(root, path, "", MAKE, err) || folder_sweep(root, note_content, &occupied, err))
+        return err->code;
+    if (occupied)
+        return error_set(err, ERR_WRONG_STATE, NULL, "%s is not empty; name a new directory", path);
+    if (lock(root, err) || make_inner_folders(directory, err))
+        return err->code;
+    make_private(root);
+    return ERR_NONE;
+}
+
+enum error_code directory_visit(struct directory *directory, const char *path, struct error *err)
+{
+    directory_init(directory, path);
+    if (access(directory->database, F_OK) != 0 && errno == ENOENT)
+        return error_set(err, ERR_NOT_FOUND, NULL,
+                         "%s is not a data directory; give the daemon's --data-dir", path);
+    enum error_code code = open_folder(&directory->root, path, "", FIND, err);
+    return code ? code : open_folder(&directory->files, path, "/files", FIND, err);
 }
 
 void directory_close(struct directory *directory)
@@ -116,6 +168,19 @@ void directory_close(struct directory *directory)
     for (size_t i = 0; i < COUNT(folders); i++)
         if (folders[i]->descriptor >= 0)
             close(folders[i]->descriptor);
+}
+
+enum error_code folder_pin(const struct folder *folder, struct error *err)
+{
+    return flock(folder->descriptor, LOCK_SH) ? path_error(err, "locking", folder->path) : ERR_NONE;
+}
+
+bool folder_is_pinned(const struct folder *folder)
+{
+    if (flock(folder->descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    (void)flock(folder->descriptor, LOCK_UN);
+    return false;
 }
 
 enum error_code folder_sweep(const struct folder *folder,
@@ -211,6 +276,29 @@ enum error_code file_read(const struct folder *folder, const struct file_name *n
         code = path_error(err, "reading", name->text);
     fclose(file);
     return code;
+}
+
+enum error_code file_check_source(const char *path, const uint8_t digest[DIGEST_SIZE],
+                                  struct error *err)
+{
+    gnutls_hash_hd_t hash;
+    if (gnutls_hash_init(&hash, GNUTLS_DIG_SHA256))
+        return error_no_memory(err);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    char block[HASHED_AT_ONCE];
+    ssize_t size = -1;
+    while (file >= 0 && (size = read(file, block, sizeof block)) > 0)
+        gnutls_hash(hash, block, (size_t)size);
+    enum error_code code = size ? error_system(err, errno, "reading a stored upload") : ERR_NONE;
+    if (file >= 0)
+        close(file);
+    uint8_t found[DIGEST_SIZE];
+    gnutls_hash_deinit(hash, found);
+    if (code || memcmp(found, digest, sizeof found) == 0)
+        return code;
+    return error_set(err, ERR_DAMAGED, NULL,
+                     "the stored upload is damaged; delete the datasets that were read from it "
+                     "and upload it again");
 }
 
 void file_remove(const struct folder *folder, const struct file_name *name)

@@ -6,7 +6,7 @@
 #ifndef DESCENTD_STORE_DIRECTORY_H
 #define DESCENTD_STORE_DIRECTORY_H
 
-#include "core/descent.h"
+#include "server/store/id.h"
 
 #include <limits.h>
 
@@ -37,7 +37,17 @@ struct directory {
 
 /* Creates and locks it, and changes nothing that it holds. Close it also after a failure. */
 enum error_code directory_open(struct directory *directory, const char *path, struct error *err);
+/* The same for one that must be absent or empty. It is given no database. */
+enum error_code directory_open_empty(struct directory *directory, const char *path,
+                                     struct error *err);
+/* Opens one that a daemon may be using, to read it. Close it also after a failure. */
+enum error_code directory_visit(struct directory *directory, const char *path, struct error *err);
 void directory_close(struct directory *directory);
+
+/* Asks the daemon to remove no file from the folder until it is closed. */
+enum error_code folder_pin(const struct folder *folder, struct error *err);
+/* One who pins it after this has given false finds every transaction before it committed. */
+bool folder_is_pinned(const struct folder *folder);
 
 /* Removes each file of which `keep` does not approve. Without `keep`, removes them all. */
 enum error_code folder_sweep(const struct folder *folder,
@@ -56,6 +66,9 @@ enum error_code file_create(const struct folder *folder, const struct file_name 
 enum error_code file_sync(const char *path, uint64_t *size, struct error *err);
 enum error_code file_read(const struct folder *folder, const struct file_name *name,
                           struct bytes *content, struct error *err);
+/* An upload's bytes have no checksum but their SHA-256. Others are ERR_DAMAGED. */
+enum error_code file_check_source(const char *path, const uint8_t digest[DIGEST_SIZE],
+                                  struct error *err);
 void file_remove(const struct folder *folder, const struct file_name *name);
 
 #endif

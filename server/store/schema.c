@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* Row N takes a database from version N to version N + 1. A released row never changes. */
 static const char *const migrations[] = {
@@ -17,7 +18,8 @@ static const char *const migrations[] = {
     "CREATE TABLE jobs ("
     "  number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,"
     "  dataset TEXT NOT NULL, validation TEXT, model_file TEXT NOT NULL, name TEXT,"
-    "  config BLOB NOT NULL, state BLOB NOT NULL);"
+    "  checkpoint_file TEXT NOT NULL DEFAULT '', fallback_file TEXT NOT NULL DEFAULT '',"
+    "  parent TEXT, config BLOB NOT NULL, state BLOB NOT NULL);"
     "CREATE INDEX jobs_by_status ON jobs (status);"
     "CREATE INDEX jobs_by_dataset ON jobs (dataset);"
     "CREATE INDEX jobs_by_dataset_and_status ON jobs (dataset, status);"
@@ -48,17 +50,34 @@ static const char settings[] = "PRAGMA auto_vacuum = INCREMENTAL;"
                                "PRAGMA secure_delete = FAST;"
                                "PRAGMA journal_size_limit = 8388608;";
 
-enum error_code schema_prepare(struct db *db)
+/* Closing a database folds its log into it, which only a build that knows it may do. */
+static void leave_untouched(struct db *db)
+{
+    struct stat log;
+    bool has_log = stat(sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main")), &log) == 0 &&
+                   log.st_size;
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
+}
+
+uint64_t schema_version(struct db *db)
 {
     db_begin(db);
     sqlite3_stmt *row = db_run(db, "PRAGMA user_version", NULL, 0);
     uint64_t version = row ? row_integer(row, 0) : 0;
-    if (version > COUNT(migrations))
+    if (version > COUNT(migrations)) {
         db_refuse(db, ERR_WRONG_STATE, NULL,
                   "the data directory has version %" PRIu64
                   " and this build reads up to version %zu; upgrade descentd",
                   version, COUNT(migrations));
+        leave_untouched(db);
+    }
     db_end(db);
+    return version;
+}
+
+enum error_code schema_prepare(struct db *db)
+{
+    uint64_t version = schema_version(db);
     db_script(db, settings);
     for (; version < COUNT(migrations) && !db->error.code; version++) {
         char stamp[64];

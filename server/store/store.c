@@ -1,5 +1,6 @@
 #include "server/store/store.h"
 
+#include "server/store/reserve.h"
 #include "server/store/schema.h"
 
 #include <pthread.h>
@@ -31,13 +32,23 @@ struct store {
 
 enum { MAX_GROUP = 256 };
 
+static enum error_code apply_group(struct db *db, struct errand **group, size_t count)
+{
+    for (size_t i = 0; i < count && !db->error.code; i++)
+        group[i]->query(group[i], db);
+    return db_end(db);
+}
+
 /* A group that fails is halved until the errand at fault is alone, so that it harms no other. */
 static void run_group(struct db *db, struct errand **group, size_t count)
 {
     db_begin(db);
-    for (size_t i = 0; i < count && !db->error.code; i++)
-        group[i]->query(group[i], db);
-    if (!db_end(db))
+    enum error_code code = apply_group(db, group, count);
+    if (code == ERR_DISK_FULL && count == 1) {
+        db_begin_again(db);
+        code = apply_group(db, group, count);
+    }
+    if (!code)
         return;
     if (count == 1) {
         group[0]->error = db->error;
@@ -47,6 +58,20 @@ static void run_group(struct db *db, struct errand **group, size_t count)
     run_group(db, group + count / 2, count - count / 2);
 }
 
+/* With the lock. Nothing announces the end of a backup, so the files that it keeps are polled. */
+static void wait_for_call(struct lane *lane)
+{
+    pthread_mutex_t *lock = &lane->store->lock;
+    if (!lane->db.overdue) {
+        pthread_cond_wait(&lane->called, lock);
+        return;
+    }
+    pthread_cond_timedwait(&lane->called, lock, &(struct timespec){.tv_sec = time(NULL) + 2});
+    pthread_mutex_unlock(lock);
+    db_remove_dropped(&lane->db);
+    pthread_mutex_lock(lock);
+}
+
 /* Waits for work. Nothing taken means that the store is closing. */
 static size_t take_group(struct lane *lane, struct errand **group)
 {
@@ -54,7 +79,7 @@ static size_t take_group(struct lane *lane, struct errand **group)
     size_t count = 0;
     pthread_mutex_lock(&store->lock);
     while (STAILQ_EMPTY(&lane->waiting) && !store->closing)
-        pthread_cond_wait(&lane->called, &store->lock);
+        wait_for_call(lane);
     while (count < lane->group_limit && !STAILQ_EMPTY(&lane->waiting)) {
         group[count++] = STAILQ_FIRST(&lane->waiting);
         STAILQ_REMOVE_HEAD(&lane->waiting, link);
@@ -125,25 +150,44 @@ const struct directory *store_directory(const struct store *store)
     return &store->directory;
 }
 
-/* A database that cannot answer condemns no file. */
-static bool is_named(void *context, const char *name)
+/* A database that cannot answer condemns no file, and a backup may still want one. */
+static bool drop_if_unnamed(void *context, const char *name)
 {
     struct db *db = context;
-    return DB_RUN(db, "SELECT 1 FROM files WHERE name = ?1", sql_text(name)) || db->error.code;
+    struct file_name file;
+    if (DB_RUN(db, "SELECT 1 FROM files WHERE name = ?1", sql_text(name)) || db->error.code)
+        return true;
+    text_format(file.text, sizeof file.text, "%s", name);
+    db_drop_file(db, &file);
+    return true;
+}
+
+static enum error_code open_writer(struct db *db, const struct directory *directory)
+{
+    return db_open(db, directory) ? db->error.code : schema_prepare(db);
 }
 
 static enum error_code recover(struct db *db, const struct directory *directory,
                                errand_query *start, void *context)
 {
-    if (db_open(db, directory) || schema_prepare(db))
+    /* Even opening the database takes some room. */
+    bool was_full =
+        open_writer(db, directory) == ERR_DISK_FULL && reserve_release(&directory->root);
+    if (was_full) {
+        db_close(db);
+        open_writer(db, directory);
+    }
+    if (db->error.code)
         return db->error.code;
     db_begin(db);
     struct error err;
     if (folder_sweep(&directory->spool, NULL, NULL, &err) ||
-        folder_sweep(&directory->files, is_named, db, &err))
+        folder_sweep(&directory->files, drop_if_unnamed, db, &err))
         db_fail(db, &err);
     start(context, db);
-    return db_end(db);
+    if (!db_end(db))
+        db->on_reserve = !reserve_take(&directory->root) && was_full;
+    return db->error.code;
 }
 
 static void lane_init(struct lane *lane, struct store *store, size_t group_limit)

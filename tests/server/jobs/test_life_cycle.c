@@ -26,7 +26,7 @@ static void a_finished_job_reads_the_same_from_memory_and_from_disk(void **state
     assert_same_json(rig_json(service_get_job, job), ended);
     assert_same_json(rig_events(job), events);
     assert_int_equal(rig_model_sum(job), model);
-    assert_int_equal(disk_count_files(rig.directory, "files/*.checkpoint"), 0);
+    assert_int_equal(disk_count_files(rig.directory, "files/*.checkpoint"), 1);
 }
 
 static void a_failed_job_keeps_its_error(void **state)

@@ -22,7 +22,7 @@ static void assert_undisturbed(const char *job)
     assert_int_equal(rig_model_sum(twin), rig_model_sum(job));
     assert_same_json(at(rig_json(service_get_job, twin), "notices"), at(ended, "notices"));
     assert_int_equal(disk_count_files(rig.directory, "files/*.model"), 2);
-    assert_int_equal(disk_count_files(rig.directory, "files/*.checkpoint"), 0);
+    assert_int_equal(disk_count_files(rig.directory, "files/*.checkpoint"), 2);
 }
 
 static void pauses_change_nothing(void **state)
@@ -148,7 +148,7 @@ static void a_killed_job_replays_from_its_last_checkpoint(void **state)
         assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
     }
     rig_open(2);
-    assert_int_equal(disk_count_files(rig.directory, "files/*.checkpoint"), 1);
+    assert_int_equal(disk_count_files(rig.directory, "files/*.checkpoint"), 2);
     assert_undisturbed(job);
 }
 
