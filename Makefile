@@ -12,7 +12,7 @@ TEST_PACKAGES := cmocka libcurl
 BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev libxxhash-dev
 CORE_DEBS := zlib1g-dev libzstd-dev libminizip-dev libutf8proc-dev
 LIBRARY_DEBS := $(CORE_DEBS) libmicrohttpd-dev libjansson-dev libuv1-dev libsqlite3-dev \
-	libgnutls28-dev
+	libgnutls28-dev libjs-chart.js
 TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev,libcurl4-openssl-dev
 LINT_DEBS := clang-format clang-tidy cppcheck shellcheck python3 black flake8 mypy
 IMAGE_DEBS := buildah debootstrap curl
@@ -37,6 +37,7 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 all: $(BUILD)/descentd
 
 include core/kernels/kernels.mk
+include server/dashboard/dashboard.mk
 
 CORE_OBJECTS := $(call objects,$(filter-out $(VECTOR_SOURCES),$(call sources,core))) $(VECTOR_OBJECTS)
 SERVICE_OBJECTS := $(call objects,$(filter-out server/main.c,$(call sources,api server)))
@@ -141,6 +142,7 @@ bench: $(BUILD)/descentd $(BUILD)/bench/limit $(PYTHON_TO_MAKE)
 fixtures: $(PYTHON_TO_MAKE)
 	$(PYTHON) tests/fixtures/make_fixtures.py
 
+-include tests/browser/browser.mk
 -include tests/fuzz/fuzz.mk
 
 clean:

@@ -19,6 +19,9 @@ void reply_answer(struct request *request, unsigned status, const struct answer 
 /* Sets Location to a resource of `collection`, such as "jobs". */
 void reply_location(struct request *request, const char *collection, const char *id);
 
+/* dashboard.c */
+request_step dashboard_get;
+
 /* datasets.c */
 request_step dataset_prepare, datasets_post, dataset_get, dataset_delete, datasets_list;
 /* These take the dataset's options from the names in the query that start with `prefix`. */

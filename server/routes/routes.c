@@ -47,6 +47,9 @@ const struct route routes[] = {
     {"GET", "/v1/optimizers", .handle = optimizers_get},
     {"GET", "/v1/schedules", .handle = schedules_get},
     {"GET", "/openapi.json", .handle = openapi_get},
+
+    {"GET", "/", .handle = dashboard_get, .audience = AUDIENCE_ANYONE},
+    {"GET", "/dashboard/{id}", .handle = dashboard_get, .audience = AUDIENCE_ANYONE},
     {0},
 };
 /* clang-format on */

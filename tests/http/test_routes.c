@@ -28,11 +28,13 @@ static void call_each(const char *job, const char *dataset, const char *query,
 
 static void check_needs_token(struct call *call)
 {
-    call->expect = strcmp(call->path, "/healthz") == 0 ? 200 : 401;
+    call->expect = strcmp(call->path, "/healthz") == 0 || strcmp(call->path, "/") == 0 ? 200 : 401;
+    if (strstr(call->path, "/dashboard/"))
+        call->expect = 404;
     client_call(call);
 }
 
-static void every_route_but_the_health_check_needs_the_token(void **state)
+static void every_route_but_the_health_check_and_the_dashboard_needs_the_token(void **state)
 {
     (void)state;
     daemon_start(LIST("--token", "a-token-for-these-tests"));
@@ -106,7 +108,7 @@ static void every_listed_optimizer_and_schedule_trains_with_its_listed_defaults(
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FLAGS_TEST(every_route_but_the_health_check_needs_the_token),
+        FLAGS_TEST(every_route_but_the_health_check_and_the_dashboard_needs_the_token),
         DAEMON_TEST(every_documented_route_exists_and_refuses_an_unknown_option),
         DAEMON_TEST(other_paths_and_methods_are_problems),
         DAEMON_TEST(the_service_describes_itself),

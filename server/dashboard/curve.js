@@ -1,0 +1,85 @@
+// A job's numbers as they stream in, and the few points of them that are worth drawing.
+
+const NUMBERS = ["epoch", "step", "seconds", "loss", "val_loss", "lr", "grad_norm"];
+// About one for each column of pixels.
+const BUCKETS = 600;
+
+export class Curve {
+  length = 0;
+  /** @type {Map<string, number[]>} */
+  columns = new Map();
+
+  /** @param {JobEvent} event an epoch or a step */
+  add(event) {
+    for (const name of NUMBERS) this.#set(name, event[name]);
+    for (const name in event.metrics) this.#set(name, event.metrics[name]);
+    this.length++;
+  }
+
+  /**
+   * @param {string} name
+   * @param {unknown} value
+   */
+  #set(name, value) {
+    if (typeof value !== "number") return;
+    const column = this.columns.get(name) ?? [];
+    if (!column.length) this.columns.set(name, column);
+    while (column.length < this.length) column.push(NaN);
+    column.push(value);
+  }
+
+  /**
+   * Keeps the ends, and the lowest and highest point of each bucket, so no spike is lost.
+   * @param {string} xName
+   * @param {string} yName
+   * @param {number} smoothing the decay of a moving average; 0 for none
+   * @returns {Point[]}
+   */
+  points(xName, yName, smoothing = 0) {
+    const xs = this.columns.get(xName) ?? [];
+    const ys = smooth(this.columns.get(yName) ?? [], smoothing);
+    const size = Math.ceil(ys.length / BUCKETS);
+    const kept = new Set([0]);
+    for (let start = 0; start < ys.length; start += size) {
+      let low = start;
+      let high = start;
+      for (let i = start; i < Math.min(start + size, ys.length); i++) {
+        if (ys[i] < ys[low] || Number.isNaN(ys[low])) low = i;
+        if (ys[i] > ys[high] || Number.isNaN(ys[high])) high = i;
+      }
+      kept.add(Math.min(low, high)).add(Math.max(low, high));
+    }
+    kept.add(ys.length - 1);
+    return [...kept].map((i) => ({ x: xs[i], y: ys[i] })).filter(({ y }) => Number.isFinite(y));
+  }
+}
+
+/**
+ * Divided by the weight so far, so that it does not start from zero.
+ * @param {number[]} values
+ * @param {number} decay
+ */
+function smooth(values, decay) {
+  if (!decay) return values;
+  let sum = 0;
+  let weight = 0;
+  return values.map((value) => {
+    if (Number.isNaN(value)) return value;
+    sum = decay * sum + value;
+    weight = decay * weight + 1;
+    return sum / weight;
+  });
+}
+
+/** The epochs of many jobs. */
+export class Curves {
+  /** @type {Map<string | undefined, Curve>} */
+  #byJob = new Map();
+
+  /** @param {string | undefined} job */
+  of(job) {
+    const curve = this.#byJob.get(job) ?? new Curve();
+    this.#byJob.set(job, curve);
+    return curve;
+  }
+}

@@ -1,0 +1,207 @@
+// A dataset as it was read, beside the form that trains on it.
+import { action, curlButton, deleteAction } from "./actions.js";
+import { get, send } from "./api.js";
+import { h, update } from "./dom.js";
+import { count, datasetName, number } from "./format.js";
+import { readingFields } from "./reading.js";
+import { trainForm } from "./train-form.js";
+import { card, notices, pageHead, select, table } from "./widgets.js";
+
+const PREVIEW_ROWS = 8;
+const SHOWN_COLUMNS = 100;
+
+/** @param {Column} column */
+function values({ type, distinct = 0, min, max }) {
+  if (type === "category") return count(distinct, "level");
+  const ends = [min, max].map((end) => (typeof end === "string" ? end.slice(0, 10) : number(end)));
+  return ends.join(" to ");
+}
+
+/** @param {Cell | object} cell a LIBSVM row's entries are one object */
+function cellOf(cell) {
+  if (cell === null) return h("span", "missing", "missing");
+  return h(
+    "span",
+    "clip",
+    typeof cell === "object" ? JSON.stringify(cell).slice(0, 200) : String(cell),
+  );
+}
+
+/**
+ * @param {string} id
+ * @param {AbortSignal} signal
+ */
+export async function datasetView(id, signal) {
+  /** @type {[Dataset, {data: Variant[]}, {data: Variant[]}]} */
+  const [first, optimizers, schedules] = await Promise.all([
+    get(`v1/datasets/${id}`, signal),
+    get("v1/optimizers", signal),
+    get("v1/schedules", signal),
+  ]);
+  let dataset = first;
+  /** @type {Set<string>} */
+  const unused = new Set();
+  const head = h("div");
+  const notes = h("div", "notes");
+  const columns = table("Columns");
+  const preview = table("First rows");
+  const cut = h("p", "muted small");
+  const search = h("input", {
+    type: "search",
+    placeholder: "Find a column",
+    "aria-label": "Find a column",
+    oninput: showColumns,
+  });
+  const target = h("select", { name: "target", required: true, onchange: showColumns });
+  const reading = readingFields(dataset.options);
+
+  /** @type {(options: Record<string, string>) => Call} */
+  const readAgain = (options) => ({
+    method: "POST",
+    path: "v1/datasets",
+    query: { from: dataset.id, ...options },
+  });
+
+  /** @param {Column} column */
+  function typeChoice({ name, type }) {
+    const choice = select(["number", "category", "date"], type, {
+      "aria-label": `Type of ${name}`,
+      "data-key": `type ${name}`,
+    });
+    choice.addEventListener("change", () =>
+      send(readAgain({ ...dataset.options, [`types.${name}`]: choice.value }), signal)
+        .then(show)
+        .finally(() => (choice.value = type)),
+    );
+    return choice;
+  }
+
+  /** @param {Column} column */
+  function useChoice({ name }) {
+    if (name === target.value) return h("span", "badge target", "target");
+    const onchange = () => unused.delete(name) || unused.add(name);
+    const box = h("input", { type: "checkbox", "aria-label": `Use ${name}`, onchange });
+    box.checked = !unused.has(name);
+    return box;
+  }
+
+  function showColumns() {
+    const wanted = search.value.toLowerCase();
+    const found = dataset.columns.filter(({ name }) => name.toLowerCase().includes(wanted));
+    columns.show(
+      ["Column", "Type", "Values", { number: "Missing" }, { number: "Use" }],
+      found
+        .slice(0, SHOWN_COLUMNS)
+        .map((column) => [
+          h("b", { class: "clip", title: column.name }, column.name),
+          typeChoice(column),
+          h("span", "muted", values(column)),
+          h("span", column.missing ? "" : "muted", number(column.missing)),
+          useChoice(column),
+        ]),
+    );
+    update(
+      cut,
+      found.length > SHOWN_COLUMNS &&
+        `The first ${SHOWN_COLUMNS} of ${count(found.length, "column")}.`,
+    );
+  }
+
+  /**
+   * Reading a file another way makes another dataset, which takes this one's place on the page.
+   * @param {Dataset} next
+   */
+  async function show(next) {
+    const limit = Math.min(PREVIEW_ROWS, next.rows);
+    /** @type {{data: Cell[][]}} */
+    const { data } = await get(`v1/datasets/${next.id}/rows`, signal, { limit });
+    dataset = next;
+    if (next !== first) history.replaceState(null, "", `#/datasets/${next.id}`);
+    const { format, compression } = next.read_as;
+    const facts = [
+      count(next.rows, "row"),
+      count(next.columns.length + (next.sparse?.width ?? 0), "column"),
+      compression ? `${format} in ${compression}` : format,
+    ];
+    const remove = deleteAction(
+      `v1/datasets/${next.id}`,
+      "Models that were trained on this dataset are kept.",
+    );
+    head.replaceChildren(
+      pageHead(
+        datasetName(next),
+        h("p", "facts", ...facts.map((fact) => h("span", "", fact))),
+        remove,
+      ),
+    );
+    update(notes, ...notices(next.notices));
+
+    const chosen = target.value || new URLSearchParams(location.hash.split("?")[1]).get("target");
+    target.replaceChildren(new Option("Choose a column…", ""));
+    for (const { name } of next.columns)
+      target.append(new Option(name, name, false, name === chosen));
+    search.hidden = next.columns.length <= 20;
+    showColumns();
+    const headings = next.columns.map(({ name, type }) =>
+      type === "number" ? { number: name } : name,
+    );
+    preview.show(
+      [...headings.slice(0, SHOWN_COLUMNS), ...(next.sparse ? ["features"] : [])],
+      data.map((row) => row.slice(0, SHOWN_COLUMNS).map(cellOf)),
+    );
+  }
+
+  function job() {
+    const ignore = dataset.columns
+      .map(({ name }) => name)
+      .filter((name) => unused.has(name) && name !== target.value);
+    return { dataset: dataset.id, target: target.value, ...(ignore.length ? { ignore } : {}) };
+  }
+
+  await show(first);
+  const reread = () => readAgain(reading.read(dataset.options));
+  return h(
+    "div",
+    "stack",
+    head,
+    notes,
+    h(
+      "div",
+      "with-aside",
+      trainForm(target, job, optimizers.data, schedules.data),
+      h(
+        "div",
+        "stack",
+        card(
+          {
+            title: "Columns",
+            about: "Correct a type that is wrong, and untick what the model should not see.",
+            tools: h(
+              "div",
+              "row",
+              search,
+              curlButton("Set these types", () => readAgain(dataset.options)),
+            ),
+          },
+          columns.element,
+          cut,
+        ),
+        card(
+          { title: "First rows" },
+          preview.element,
+          h(
+            "details",
+            "",
+            h("summary", "", "Reading options"),
+            h(
+              "div",
+              "stack",
+              reading.element,
+              action({ name: "Read again", call: reread, then: show }),
+            ),
+          ),
+        ),
+      ),
+    ),
+  );
+}

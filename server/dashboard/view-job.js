@@ -1,0 +1,155 @@
+// One job: live while it trains, and its results when it has ended.
+import { action, deleteAction, linkButton } from "./actions.js";
+import { findDataset, get, hasEnded } from "./api.js";
+import { jobCurves } from "./curve-cards.js";
+import { Curve } from "./curve.js";
+import { h, update } from "./dom.js";
+import { count, datasetName, duration, flatten, jobName, number, setting } from "./format.js";
+import { downloadCard, predictCard } from "./predict.js";
+import { metricTiles, resultCards } from "./results.js";
+import { follow } from "./stream.js";
+import { throttle } from "./timing.js";
+import { badge, note, notices, pageHead, progressBar } from "./widgets.js";
+
+// A job with more epochs behind it is replayed with gaps.
+const MOST_EPOCHS = 200_000;
+
+/**
+ * @param {Job} job
+ * @param {Dataset | null} dataset
+ */
+function facts(job, dataset) {
+  return [
+    badge(job),
+    dataset
+      ? h("a", { href: `#/datasets/${dataset.id}` }, datasetName(dataset))
+      : h("span", "", "dataset deleted"),
+    job.sweep && h("a", { href: `#/sweeps/${job.sweep}` }, "its sweep"),
+    job.worker && h("a", { href: "#/workers" }, `on ${job.worker}`),
+    hasEnded(job) &&
+      h("span", "", `${count(job.progress.epoch, "epoch")} in ${duration(job.train_seconds)}`),
+  ];
+}
+
+/**
+ * @param {Job} job
+ * @param {() => void} then
+ */
+function buttons(job, then) {
+  const path = `v1/jobs/${job.id}`;
+  if (hasEnded(job))
+    return job.sweep ? [] : [deleteAction(path, "The job's model and curves go with it.")];
+  /** @type {(verb: string) => () => Call} */
+  const order = (verb) => () => ({ method: "POST", path: `${path}/${verb}` });
+  return [
+    job.status === "paused"
+      ? action({ name: "Resume", key: "pause", icon: "play", call: order("resume"), then })
+      : action({ name: "Pause", key: "pause", icon: "pause", call: order("pause"), then }),
+    action({ name: "Cancel", icon: "cancel", call: order("cancel"), then }),
+  ];
+}
+
+/** @param {Job} job */
+function settings({ config }) {
+  const given = Object.entries(flatten(config)).filter(
+    ([, value]) => value !== null && value.length !== 0,
+  );
+  const items = given.map(([name, value]) =>
+    h("div", "", h("dt", "", name), h("dd", "", setting(value))),
+  );
+  const again = action({
+    name: "Train again",
+    call: () => ({ method: "POST", path: "v1/jobs", json: config }),
+    then: ({ id }) => (location.hash = `#/jobs/${id}`),
+  });
+  return [h("dl", "settings", ...items), again];
+}
+
+/**
+ * @param {string} id or an alias
+ * @param {AbortSignal} signal
+ */
+export async function jobView(id, signal) {
+  /** @type {Job} */
+  let job = await get(`v1/jobs/${id}`, signal);
+  const dataset = await findDataset(job.config.dataset, signal);
+  const epochs = new Curve();
+  const steps = new Curve();
+  const curves = jobCurves(epochs, steps, signal);
+  const line = h("p", "facts");
+  const tools = h("div", "row");
+  const state = h("div", "notes");
+  const tiles = h("div", "notes");
+  const results = h("div", "stack");
+  const config = h("div", "stack");
+  let isFinal = false;
+
+  const refresh = throttle(
+    async () => {
+      if (isFinal) return;
+      job = await get(`v1/jobs/${job.id}`, signal);
+      show();
+    },
+    300,
+    signal,
+  );
+
+  function show() {
+    isFinal = hasEnded(job);
+    const { epoch, epochs: planned } = job.progress;
+    const stage =
+      job.status === "queued"
+        ? "Waiting for its turn"
+        : `Epoch ${number(epoch)} of ${number(planned)}`;
+    update(line, ...facts(job, dataset));
+    update(tools, linkButton(), ...buttons(job, refresh));
+    update(
+      state,
+      job.error && note(job.error.message, "bad"),
+      ...notices(job.notices),
+      !isFinal && progressBar(stage, job.progress),
+    );
+    update(tiles, ...metricTiles(job));
+    if (isFinal || !config.hasChildNodes()) config.replaceChildren(...settings(job));
+    if (isFinal && job.best_epoch !== null) showResults();
+  }
+
+  async function showResults() {
+    /** @type {Model | null} */
+    const model = await get(`v1/jobs/${job.id}/model`, signal).catch((error) => {
+      if (error.status !== 409) throw error;
+      return null;
+    });
+    if (!model) return;
+    results.append(
+      h("div", "columns", ...(await resultCards(job, model, dataset, signal))),
+      predictCard(job, model),
+      downloadCard(job, model),
+    );
+  }
+
+  /** @param {JobEvent} event */
+  function onEvent(event) {
+    if (event.type === "epoch") epochs.add(event);
+    if (event.type === "step") steps.add(event);
+    curves.redraw();
+    refresh();
+  }
+
+  show();
+  follow(
+    { jobs: job.id, every: Math.ceil((job.progress.epoch + 1) / MOST_EPOCHS) },
+    onEvent,
+    signal,
+  );
+  return h(
+    "div",
+    "stack",
+    pageHead(jobName(job), line, tools),
+    state,
+    tiles,
+    curves.element,
+    results,
+    h("details", "card", h("summary", "", "Settings"), config),
+  );
+}
