@@ -5,14 +5,14 @@ PKG_CONFIG ?= pkg-config
 PREFIX ?= /usr/local
 
 CORE_PACKAGES := zlib libzstd minizip libutf8proc
-SERVER_PACKAGES := libmicrohttpd jansson libuv sqlite3 gnutls
+SERVER_PACKAGES := libprotobuf-c libmicrohttpd jansson libuv sqlite3 gnutls
 TEST_PACKAGES := cmocka libcurl
 
 # The Debian and Ubuntu packages that `make demo`, `make test` and the like install when missing.
 BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev libxxhash-dev
 CORE_DEBS := zlib1g-dev libzstd-dev libminizip-dev libutf8proc-dev
 LIBRARY_DEBS := $(CORE_DEBS) libmicrohttpd-dev libjansson-dev libuv1-dev libsqlite3-dev \
-	libgnutls28-dev libjs-chart.js
+	libgnutls28-dev libprotobuf-c-dev protobuf-c-compiler libonnx-dev libjs-chart.js
 TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev,libcurl4-openssl-dev
 LINT_DEBS := clang-format clang-tidy cppcheck shellcheck python3 black flake8 mypy
 IMAGE_DEBS := buildah debootstrap curl
@@ -59,6 +59,8 @@ $(BUILD)/obj/%.o: %.cpp
 
 # It embeds the file, which the compiler's own dependency list does not show.
 $(BUILD)/obj/api/listings.o: api/openapi.json
+
+include api/onnx/onnx.mk
 
 $(BUILD)/libdescent.a: $(CORE_OBJECTS)
 $(BUILD)/libservice.a: $(SERVICE_OBJECTS)
@@ -120,7 +122,8 @@ test-image:
 
 lint:
 	@.ci/install-packages $(LINT_DEBS) $(BUILD_DEBS) $(LIBRARY_DEBS) $(TEST_DEBS)
-	@LINT_FLAGS='-I. -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS)' .ci/lint $(FILES)
+	@$(MAKE) --no-print-directory --silent $(ONNX_MESSAGES).h
+	@LINT_FLAGS='-I. $(ONNX_FLAGS) -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS)' .ci/lint $(FILES)
 
 # PYTHON must have what tests/peers.yml lists. Without one, micromamba makes an environment.
 PEERS := $(BUILD)/peers

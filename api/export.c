@@ -2,11 +2,12 @@
 
 #include "api/export_parts.h"
 
-const char *const export_format_names[] = {"json", "safetensors", NULL};
+const char *const export_format_names[] = {"json", "safetensors", "onnx", NULL};
 
 static const struct export_format formats[] = {
     {"json", "application/json", export_json},
     {"safetensors", "application/octet-stream", export_safetensors},
+    {"onnx", "application/octet-stream", export_onnx},
 };
 
 _Static_assert(COUNT(formats) + 1 == COUNT(export_format_names), "a name for each format");

@@ -1,6 +1,15 @@
 #include "api/export_parts.h"
 
+#include "api/prediction_rows.h"
 #include "api/write.h"
+
+void write_classes(const struct encoding *encoding, struct bytes *out)
+{
+    if (encoding_classes(encoding))
+        write_json_classes(&encoding->target, out);
+    else
+        write_text(out, "[]");
+}
 
 void write_input_name(const struct encoding *encoding, size_t input, struct bytes *scratch,
                       struct bytes *out)

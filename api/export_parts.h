@@ -7,7 +7,10 @@
 
 typedef enum error_code export_writer(const char *job, const struct model *model, struct bytes *out,
                                       struct error *err);
-export_writer export_json, export_safetensors;
+export_writer export_json, export_safetensors, export_onnx;
+
+/* A JSON array, empty for regression. */
+void write_classes(const struct encoding *encoding, struct bytes *out);
 
 /* `scratch` is the caller's, to reuse and free. */
 void write_input_name(const struct encoding *encoding, size_t input, struct bytes *scratch,

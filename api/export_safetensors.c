@@ -1,20 +1,11 @@
 /* The header's length as 8 bytes, the header as JSON, and then the tensors with no gaps. */
 #include "api/export_parts.h"
 
-#include "api/prediction_rows.h"
 #include "api/write.h"
 
 #include <stdlib.h>
 
 enum { HEADER_ALIGNMENT = 8 };
-
-static void write_classes(const struct encoding *encoding, struct bytes *out)
-{
-    if (encoding_classes(encoding))
-        write_json_classes(&encoding->target, out);
-    else
-        write_text(out, "[]");
-}
 
 static void write_target_centre(const struct encoding *encoding, struct bytes *out)
 {

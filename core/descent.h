@@ -14,6 +14,8 @@
 #include "core/base/text.h"
 #include "core/features/encoding.h"
 #include "core/features/features.h"
+#include "core/features/parts.h"
+#include "core/features/spellings.h"
 #include "core/model/answers.h"
 #include "core/model/evaluator.h"
 #include "core/model/metrics.h"

@@ -161,11 +161,8 @@ void binding_slots(const struct binding *binding, size_t column, struct row_bloc
                    uint32_t *out)
 {
     const struct bound_column *bound = &binding->columns[column];
-    const struct encoded_column *encoded = &binding->encoding->columns[column];
-    const uint32_t first = (uint32_t)encoded->first_slot;
-    const uint32_t pool = encoded->own_slots;
-    const uint32_t missing =
-        encoded->missing_slot ? first + (uint32_t)column_slots(encoded) - 1 : NOT_FOUND;
+    const struct encoded_column encoded = binding->encoding->columns[column];
+    const uint32_t missing = column_missing_slot(&encoded);
     if (bound->blank)
         memset(out, 0xff, block.count * sizeof *out);
     else
@@ -176,7 +173,7 @@ void binding_slots(const struct binding *binding, size_t column, struct row_bloc
             continue;
         }
         uint32_t number = bound->numbers ? bound->numbers[out[i]] : NOT_FOUND;
-        out[i] = number == NOT_FOUND ? NOT_FOUND : first + (number < pool ? number : pool);
+        out[i] = number == NOT_FOUND ? NOT_FOUND : column_slot(&encoded, number);
     }
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/features/parts.h"
 
-#include <float.h>
 #include <math.h>
 
 /* Columns turn into rows through a tile of this many inputs, a cache line of each row. */
@@ -28,12 +27,6 @@ static void seat_rows(const struct placement *placement, size_t count, struct se
         seats[i] = side < SIDES ? (struct seat){placement->samples[side], next[queue]++}
                                 : (struct seat){0};
     }
-}
-
-/* Far beyond any honest standardised value, and still small enough to square in a float. */
-static float value_limit(const struct encoding *encoding)
-{
-    return encoding->scale == SCALE_NONE ? FLT_MAX : 1e12F;
 }
 
 static float narrow(double value, float limit)
@@ -132,7 +125,8 @@ static void encode_parts(const struct binding *binding, struct row_block block,
             const struct part_input *input = &encoding->parts[first + i];
             binding_numbers(binding, input->column, block, cells);
             part_derive(part_at(input->part), cells, block.count);
-            scale_cells(input, value_limit(encoding), cells, block.count, tile + i * TILE_STRIDE);
+            scale_cells(input, encoding_value_limit(encoding), cells, block.count,
+                        tile + i * TILE_STRIDE);
             if (encoding_input_squashed(encoding, first + i))
                 squash_cells(tile + i * TILE_STRIDE, block.count);
         }
@@ -175,7 +169,7 @@ static void walk_levels(const struct binding *binding, struct row_block block,
 static void encode_dense_features(const struct encoding *encoding, const struct sparse_row *row,
                                   float *dense)
 {
-    const float limit = value_limit(encoding);
+    const float limit = encoding_value_limit(encoding);
     for (size_t k = 0; k < encoding->n_dense_features; k++)
         dense[k] = scaled(encoding->features[k].scaling, 0, limit);
     for (size_t k = 0; k < row->count; k++) {
@@ -192,7 +186,7 @@ static void walk_sparse_features(const struct encoding *encoding, struct sparse_
                                  struct samples *samples, struct entries *entries, size_t i)
 {
     const struct feature_input *inputs = encoding->features + encoding->n_dense_features;
-    const float limit = value_limit(encoding);
+    const float limit = encoding_value_limit(encoding);
     for (size_t first = 0; first < row.count; first += INDEX_BATCH) {
         uint32_t numbers[INDEX_BATCH];
         size_t count = size_min(INDEX_BATCH, row.count - first);
@@ -257,7 +251,7 @@ static void encode_labels(const struct binding *binding, struct row_block block,
 {
     const struct encoding *encoding = binding->encoding;
     const struct encoded_target *target = &encoding->target;
-    const float limit = value_limit(encoding);
+    const float limit = encoding_value_limit(encoding);
     struct labels labels;
     binding_labels(binding, block, &labels);
     for (size_t i = 0; i < block.count; i++) {

@@ -65,8 +65,10 @@ void encoding_release(struct encoding *encoding)
 {
     if (!encoding || atomic_fetch_sub(&encoding->references, 1) > 1)
         return;
-    for (size_t i = 0; encoding->columns && i < encoding->names.count; i++)
+    for (size_t i = 0; encoding->columns && i < encoding->names.count; i++) {
         vocabulary_free(&encoding->columns[i].levels);
+        bytes_free(&encoding->columns[i].spellings);
+    }
     vocabulary_free(&encoding->names);
     vocabulary_free(&encoding->target.labels);
     key_map_free(&encoding->target.by_value);

@@ -12,6 +12,7 @@
 #include "core/features/vocabulary.h"
 #include "core/table/read.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { MAX_CLASSES = 10000 };
@@ -51,6 +52,7 @@ struct encoded_column {
     enum column_type type;
     struct column_style style;
     struct vocabulary levels; /* all that training saw, commonest first */
+    struct bytes spellings;   /* their other spellings, as spellings.h records them */
     uint32_t own_slots;       /* how many of them have a slot to themselves */
     bool missing_slot;
     size_t first_slot; /* among the sparse inputs */
@@ -120,6 +122,25 @@ static inline bool column_pools(const struct encoded_column *column)
 static inline size_t column_slots(const struct encoded_column *column)
 {
     return (size_t)column->own_slots + column_pools(column) + column->missing_slot;
+}
+
+/* These two count among all the sparse inputs. */
+static inline uint32_t column_slot(const struct encoded_column *column, uint32_t level)
+{
+    return (uint32_t)column->first_slot + (level < column->own_slots ? level : column->own_slots);
+}
+
+/* NOT_FOUND if it has none. */
+static inline uint32_t column_missing_slot(const struct encoded_column *column)
+{
+    return column->missing_slot ? (uint32_t)(column->first_slot + column_slots(column) - 1)
+                                : NOT_FOUND;
+}
+
+/* Far beyond any honest standardised value, and still small enough to square in a float. */
+static inline float encoding_value_limit(const struct encoding *encoding)
+{
+    return encoding->scale == SCALE_NONE ? FLT_MAX : 1e12F;
 }
 
 /* The column that owns a slot below `n_slots`. */

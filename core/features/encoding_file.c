@@ -40,6 +40,8 @@ void encoding_write(const struct encoding *encoding, struct bytes *out)
         bytes_put_u64(out, column->own_slots);
         bytes_put_u64(out, column->missing_slot);
         vocabulary_write(&column->levels, out);
+        bytes_put_u64(out, column->spellings.size);
+        bytes_put(out, column->spellings.data, column->spellings.size);
     }
     bytes_put_u64(out, encoding->n_parts);
     bytes_put(out, encoding->parts, encoding->n_parts * sizeof *encoding->parts);
@@ -105,6 +107,12 @@ static bool read_columns(struct encoding *encoding, struct bytes_reader *in)
         if (!vocabulary_read(&column->levels, in))
             return false;
         in->failed |= column->own_slots > column->levels.count;
+        size_t size = get_up_to(in, in->left);
+        const void *spellings = bytes_take(in, size, 1);
+        if (spellings)
+            bytes_put(&column->spellings, spellings, size);
+        if (column->spellings.failed)
+            return false;
     }
     return true;
 }

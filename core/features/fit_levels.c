@@ -2,6 +2,7 @@
  * Each category's levels, from the training rows. They are ordered by count and then by first
  * appearance, so how they are spelled never changes a result.
  */
+#include "core/features/spellings.h"
 #include "core/features/stages.h"
 
 #include <stdlib.h>
@@ -15,12 +16,13 @@ struct level_count {
     uint32_t level, rows;
 };
 
-/* A column takes a unit for each chunk of its rows, then three for each chunk of its levels. */
+/* A column takes a unit for each chunk of its rows, then four for each chunk of its levels. */
 struct progress {
     size_t column, step;
     uint32_t *rows;                 /* of each level; the last one counts the missing cells */
     struct level_count *counts;     /* sorted */
     size_t places[COMMON_ROWS + 1]; /* how many levels have each rank, then where the next goes */
+    struct spelled_level spelled;
 };
 
 static size_t position_of(const struct fitter *fitter, size_t column)
@@ -52,7 +54,7 @@ static size_t steps_of(const struct fitter *fitter, size_t column)
 {
     if (fitter->draft.encoding->columns[column].type != COLUMN_CATEGORY)
         return 0;
-    return counting_steps(fitter) + 3 * level_steps(fitter, column);
+    return counting_steps(fitter) + 4 * level_steps(fitter, column);
 }
 
 static bool begin(struct fitter *fitter)
@@ -144,12 +146,33 @@ static bool name_chunk(struct fitter *fitter, const struct progress *progress, s
     return true;
 }
 
+/* An even share of the spellings for each chunk of levels. */
+static bool note_chunk(struct fitter *fitter, struct progress *progress, size_t chunk)
+{
+    const struct table *table = fitter->source.table;
+    struct encoded_column *column = &fitter->draft.encoding->columns[progress->column];
+    const struct bound_column *bound =
+        &fitter->sheets[MAIN_SHEET].binding.columns[progress->column];
+    struct spelled_level *spelled = &progress->spelled;
+    const size_t end = table_level_spellings(table, bound->column) * (chunk + 1) /
+                       level_steps(fitter, progress->column);
+    while (spelled->passed < end) {
+        table_next_level_spelling(table, bound->column, spelled);
+        bool missing = spelled->level == LEVEL_MISSING;
+        uint32_t level = missing ? LEVEL_MISSING : bound->numbers[spelled->level];
+        if ((missing || level != NOT_FOUND) && !spellings_note(column, spelled->text, level))
+            return false;
+    }
+    return true;
+}
+
 static bool start_column(struct fitter *fitter, struct progress *progress)
 {
     struct bound_column *bound = &fitter->sheets[MAIN_SHEET].binding.columns[progress->column];
     size_t count = levels_of(fitter, progress->column) + 1;
     free(progress->rows);
     free(progress->counts);
+    progress->spelled = (struct spelled_level){0};
     memset(progress->places, 0, sizeof progress->places);
     progress->rows = calloc(count, sizeof *progress->rows);
     progress->counts = calloc(count, sizeof *progress->counts);
@@ -178,6 +201,8 @@ static bool run(struct fitter *fitter, size_t unit)
         (pass ? place_chunk : rank_chunk)(fitter, progress, chunk);
         return true;
     }
+    if (pass == 3)
+        return note_chunk(fitter, progress, chunk);
     if (chunk == 0)
         choose_slots(fitter, progress);
     return name_chunk(fitter, progress, chunk);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define DAY 86400.0
-#define WEEK (7 * DAY)
+#define WEEK (WEEKDAYS * DAY)
 #define YEAR (365.2425 * DAY)
 
 /* In [0, period). */
@@ -23,8 +23,7 @@ static double wave(double seconds, const struct part *part)
 
 static double on_weekday(double seconds, const struct part *part)
 {
-    /* Unix time began on a Thursday. */
-    double day = floor(within(seconds + 3 * DAY, WEEK) / DAY);
+    double day = floor(within(seconds + FIRST_UNIX_WEEKDAY * DAY, WEEK) / DAY);
     return isnan(seconds) ? NAN : day == part->phase;
 }
 

@@ -4,6 +4,8 @@
 
 #include "core/table/table.h"
 
+enum { WEEKDAYS = 7, FIRST_UNIX_WEEKDAY = 3 /* Thursday, counting from Monday */ };
+
 struct part {
     const char *suffix; /* after the column's name, it names the input */
     /* NULL for the cell itself, which is the only part to be standardised. */

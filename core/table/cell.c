@@ -1,6 +1,8 @@
 #include "core/table/cell.h"
 
+#include "core/base/memory.h"
 #include "core/table/dictionary.h"
+#include "core/table/table.h"
 
 #include <math.h>
 
@@ -28,6 +30,16 @@ bool cell_is_missing_level(struct span text, unsigned keeps)
         return !text.size;
     return span_among(text, always_missing) || (!(keeps & KEEPS_NA) && span_among(text, na)) ||
            (!(keeps & KEEPS_DASH) && span_among(text, dashes));
+}
+
+const char *missing_level_marker(struct column_style style, size_t index)
+{
+    static const char *const *const lists[] = {always_missing, na, dashes};
+    for (size_t list = 0; list < COUNT(lists); list++)
+        for (const char *const *word = lists[list]; *word; word++)
+            if (cell_is_missing_level(span_of(*word), style.keeps_markers) && index-- == 0)
+                return *word;
+    return NULL;
 }
 
 static bool may_hold_digits(struct span text)

@@ -157,8 +157,7 @@ void chunk_put_text(struct chunk *chunk, size_t column, struct span text)
     if (plan->skipped || !text.size)
         return;
     if (plan->type == COLUMN_CATEGORY)
-        chunk->row[column].spelling =
-            dictionary_add(&chunk->facts[column].spellings, span_trim(text), 1);
+        chunk->row[column].spelling = dictionary_add(&chunk->facts[column].spellings, text, 1);
     else
         put_value(chunk, column, text);
 }

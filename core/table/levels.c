@@ -11,20 +11,28 @@ enum {
 
 static const char *const short_words[] = {"no", "ok", "ja", "si", "on", NULL};
 
-/* Points each spelling at its composed form, which takes over its uses. */
-static bool compose(struct dictionary *spellings, uint32_t *target, size_t count)
+/* Points each spelling at its trimmed and composed form, which takes over its uses. */
+static bool tidy(struct dictionary *spellings, uint32_t *target, size_t count)
 {
-    struct bytes room = {0};
+    struct bytes room = {0}, copy = {0};
     for (size_t i = 0; i < count && !spellings->text.failed; i++) {
         struct span text = dictionary_text(spellings, i);
-        struct span composed = span_normalize(text, false, &room);
+        struct span neat = span_normalize(span_trim(text), false, &room);
         target[i] = (uint32_t)i;
-        if (composed.text != text.text && !span_equal(composed, text)) {
-            target[i] = dictionary_add(spellings, composed, spellings->entries[i].uses);
-            spellings->entries[i].uses = 0;
-        }
+        if (neat.size == text.size && (neat.text == text.text || span_equal(neat, text)))
+            continue;
+        /* Adding may move the dictionary's own text. */
+        copy.size = 0;
+        bytes_put(&copy, neat.text, neat.size);
+        bytes_put(&copy, "", 1);
+        if (copy.failed)
+            break;
+        target[i] = dictionary_add(spellings, (struct span){copy.data, neat.size},
+                                   spellings->entries[i].uses);
+        spellings->entries[i].uses = 0;
     }
-    bool failed = room.failed || spellings->text.failed;
+    bool failed = room.failed || copy.failed || spellings->text.failed;
+    bytes_free(&copy);
     bytes_free(&room);
     return !failed;
 }
@@ -43,7 +51,7 @@ static uint8_t markers_to_keep(const struct dictionary *spellings)
     bool plus = false;
     for (size_t i = 0; i < spellings->count; i++) {
         struct span text = dictionary_text(spellings, i);
-        if (text.size <= 3 && cell_is_missing_level(text, 0))
+        if (!spellings->entries[i].uses || (text.size <= 3 && cell_is_missing_level(text, 0)))
             continue;
         bool pair = text.size == 2 && is_letter(text.text[0]) && is_letter(text.text[1]) &&
                     !span_among(text, short_words);
@@ -150,13 +158,14 @@ bool levels_resolve(struct levels *levels, struct dictionary *spellings,
         .level_of = calloc(count + 1, sizeof *levels->level_of),
         .name_at = calloc(count + 1, sizeof *levels->name_at),
         .n_spellings = count,
-        .keeps_markers = hint ? hint->style.keeps_markers : markers_to_keep(spellings),
         .merged = {DICTIONARY_NONE},
         .apart = {DICTIONARY_NONE},
     };
+    if (!levels->level_of || !levels->name_at || !tidy(spellings, levels->level_of, count))
+        return false;
+    levels->keeps_markers = hint ? hint->style.keeps_markers : markers_to_keep(spellings);
     bool folds = !hint && count > 1 && count <= MAX_FOLDED_SPELLINGS;
-    return levels->level_of && levels->name_at && compose(spellings, levels->level_of, count) &&
-           (!folds || merge_cases(levels, spellings, levels->level_of)) &&
+    return (!folds || merge_cases(levels, spellings, levels->level_of)) &&
            number_levels(levels, spellings);
 }
 

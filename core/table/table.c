@@ -159,7 +159,7 @@ void table_levels(const struct table *table, size_t column, size_t first, size_t
                   uint32_t *out)
 {
     const struct extent *extent = &table->columns[column].level_of;
-    size_t n_spellings = extent->size / sizeof *out;
+    size_t n_spellings = table_level_spellings(table, column);
     const uint32_t *level_of = n_spellings ? (void *)(table->data + extent->offset) : NULL;
     copy_cells(table, column, first, count, sizeof *out, (char *)out);
     for (size_t i = 0; i < count; i++)
@@ -171,6 +171,21 @@ const char *table_level_name(const struct table *table, size_t column, uint32_t 
     const struct stored_column *stored = &table->columns[column];
     const uint64_t *name_at = (const void *)(table->data + stored->name_at.offset);
     return table->data + stored->names.offset + name_at[level];
+}
+
+size_t table_level_spellings(const struct table *table, size_t column)
+{
+    return table->columns[column].level_of.size / sizeof(uint32_t);
+}
+
+void table_next_level_spelling(const struct table *table, size_t column,
+                               struct spelled_level *spelled)
+{
+    const struct stored_column *stored = &table->columns[column];
+    const uint32_t *level_of = (const void *)(table->data + stored->level_of.offset);
+    spelled->text =
+        spelled->text ? strchr(spelled->text, '\0') + 1 : table->data + stored->names.offset;
+    spelled->level = level_of[spelled->passed++];
 }
 
 bool table_next_spelling(const struct table *table, size_t column, struct spelled_number *spelled)

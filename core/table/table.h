@@ -94,6 +94,18 @@ void table_levels(const struct table *table, size_t column, size_t first, size_t
 /* The level's commonest spelling, trimmed and composed (NFC). */
 const char *table_level_name(const struct table *table, size_t column, uint32_t level);
 
+/* A category's distinct cells as the file had them. Start with {0}, and do not pass the last. */
+struct spelled_level {
+    const char *text;
+    uint32_t level; /* may be LEVEL_MISSING */
+    size_t passed;
+};
+size_t table_level_spellings(const struct table *table, size_t column);
+void table_next_level_spelling(const struct table *table, size_t column,
+                               struct spelled_level *spelled);
+/* A text that stands for a missing cell in a category, such as "N/A"; NULL past the last. */
+const char *missing_level_marker(struct column_style style, size_t index);
+
 /*
  * Goes through the ways in which a FORM_TEXT column of numbers wrote them, such as 007 or 10%.
  * Start with {0}. A column with too many to be labels has none.

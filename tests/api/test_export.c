@@ -167,7 +167,7 @@ static void an_unknown_format_is_refused_with_the_choices(void **state)
     (void)state;
     const struct export_format *format;
     struct error err;
-    assert_int_not_equal(format_named("onnx", &format, &err), ERR_NONE);
+    assert_int_not_equal(format_named("pickle", &format, &err), ERR_NONE);
     assert_has_phrase(err.message, "safetensors");
 }
 
