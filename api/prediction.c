@@ -271,7 +271,7 @@ enum error_code evaluation_start(const struct model *model, const struct table *
                                  const struct prediction_options *options,
                                  struct evaluator *evaluator, struct error *err)
 {
-    struct evaluation evaluation = {options->threshold, options->strict};
+    struct evaluation evaluation = {options->threshold, options->strict, options->importance};
     return evaluator_create(evaluator, model, table, evaluation, err);
 }
 
@@ -285,6 +285,12 @@ enum error_code evaluation_next(struct evaluator *evaluator, struct team *team, 
         return ERR_NONE;
     json_t *json =
         json_with(report_json(&evaluator->report), "notices", notices_json(&evaluator->notices));
+    const struct importances *importances = evaluator->importances;
+    if (importances) {
+        json = json_with(json, "importance_rows", json_integer((json_int_t)importances->rows));
+        json = json_with(json, "importance",
+                         importances_json(importances, evaluator->binding.encoding));
+    }
     json_write(out, json);
     write_text(out, "\n");
     json_decref(json);

@@ -35,8 +35,7 @@ enum error_code prediction_next(struct prediction *prediction, struct team *team
 enum error_code evaluation_start(const struct model *model, const struct table *table,
                                  const struct prediction_options *options,
                                  struct evaluator *evaluator, struct error *err);
-/* One slice. The last appends {"rows", "loss", "metrics", "notices"}, and sets `done` in
- * `evaluator`. */
+/* One slice. The last appends the answer, and sets `done` in `evaluator`. */
 enum error_code evaluation_next(struct evaluator *evaluator, struct team *team, struct bytes *out,
                                 struct error *err);
 

@@ -20,12 +20,22 @@ static enum error_code read_threshold(const struct form *query, const struct mod
     return form_number(query, "threshold", &probability, threshold, err);
 }
 
+static enum error_code check_dataset(const struct form *query, struct error *err)
+{
+    for (size_t i = 0; form_get(query, "dataset") && i < query->count; i++)
+        if (strncmp(query->parts[i].name, DATA_PREFIX, strlen(DATA_PREFIX)) == 0)
+            return error_set(err, ERR_INVALID, query->parts[i].name,
+                             "a stored dataset is read with its own options; for others, read it "
+                             "again with POST /v1/datasets?from=ID");
+    return ERR_NONE;
+}
+
 static enum error_code read_shared(const struct form *query, const char *const *known,
                                    const struct model *model, struct prediction_options *options,
                                    struct error *err)
 {
     *options = (struct prediction_options){.threshold = 0.5, .probabilities = true};
-    if (form_check_names(query, known, err) ||
+    if (form_check_names(query, known, err) || check_dataset(query, err) ||
         read_threshold(query, model, &options->threshold, err) ||
         form_boolean(query, "strict", &options->strict, err))
         return err->code;
@@ -84,8 +94,8 @@ enum error_code prediction_options_read(const struct form *query, const char *ac
                                         const struct model *model,
                                         struct prediction_options *options, struct error *err)
 {
-    static const char *const known[] = {"threshold", "format",    "include", "probabilities",
-                                        "strict",    DATA_PREFIX, NULL};
+    static const char *const known[] = {"threshold", "format",  "include",   "probabilities",
+                                        "strict",    "dataset", DATA_PREFIX, NULL};
     if (!read_shared(query, known, model, options, err) &&
         !read_answer(query, accept, model, options, err))
         return ERR_NONE;
@@ -96,8 +106,10 @@ enum error_code prediction_options_read(const struct form *query, const char *ac
 enum error_code evaluation_options_read(const struct form *query, const struct model *model,
                                         struct prediction_options *options, struct error *err)
 {
-    static const char *const known[] = {"threshold", "strict", DATA_PREFIX, NULL};
-    if (!read_shared(query, known, model, options, err))
+    static const char *const known[] = {"threshold", "strict",    "importance",
+                                        "dataset",   DATA_PREFIX, NULL};
+    if (!read_shared(query, known, model, options, err) &&
+        !form_boolean(query, "importance", &options->importance, err))
         return ERR_NONE;
     prediction_options_free(options);
     return err->code;

@@ -10,7 +10,7 @@ enum prediction_format { PREDICTION_JSON, PREDICTION_CSV };
 struct prediction_options {
     enum prediction_format format;
     double threshold;
-    bool probabilities, strict;
+    bool probabilities, strict, importance;
     struct names include;
     struct read_options data;
 };

@@ -66,3 +66,18 @@ json_t *report_json(const struct report *report)
     return json_pack("{sI so so}", "rows", (json_int_t)report->rows, "loss",
                      json_finite(report->loss), "metrics", report_metrics_json(report));
 }
+
+json_t *importances_json(const struct importances *importances, const struct encoding *encoding)
+{
+    json_t *json = json_array();
+    for (size_t i = 0; i < importances->count; i++) {
+        const struct column_importance *column = &importances->columns[i];
+        char room[FEATURE_NAME_SIZE];
+        json =
+            json_with_item(json, json_pack("{ss so so}", "column",
+                                           encoding_column_name(encoding, column->input, room),
+                                           "importance", json_finite(column->rise),
+                                           "standard_error", json_finite(column->standard_error)));
+    }
+    return json;
+}

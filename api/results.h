@@ -14,5 +14,6 @@ json_t *metrics_json(const struct metrics *metrics);
 json_t *report_metrics_json(const struct report *report);
 /* {"rows", "loss", "metrics"} */
 json_t *report_json(const struct report *report);
+json_t *importances_json(const struct importances *importances, const struct encoding *encoding);
 
 #endif

@@ -141,6 +141,15 @@ void binding_free(struct binding *binding)
     *binding = (struct binding){0};
 }
 
+size_t binding_entries_per_row(const struct binding *binding)
+{
+    const struct table *table = binding->table;
+    size_t entries = divide_up(table_sparse_entries(table), size_max(table_rows(table), 1));
+    for (size_t i = 0; i < binding->encoding->names.count; i++)
+        entries += binding->encoding->columns[i].type == COLUMN_CATEGORY;
+    return entries;
+}
+
 static void fill(double *out, size_t count, double value)
 {
     for (size_t i = 0; i < count; i++)

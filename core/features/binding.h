@@ -52,6 +52,9 @@ void binding_free(struct binding *binding);
 enum error_code binding_review(const struct binding *binding, bool strict, struct notices *notices,
                                struct error *err);
 
+/* About how many sparse inputs a row sets, at most. */
+size_t binding_entries_per_row(const struct binding *binding);
+
 /* A block's cells in column number `column` of the encoding. */
 void binding_numbers(const struct binding *binding, size_t column, struct row_block block,
                      double *out);

@@ -1,5 +1,6 @@
 #include "core/features/encoding.h"
 
+#include "core/base/text.h"
 #include "core/features/parts.h"
 
 #include <inttypes.h>
@@ -132,16 +133,28 @@ static void name_slot(const struct encoding *encoding, size_t slot, struct bytes
                                                                               : "missing");
 }
 
-void encoding_input_name(const struct encoding *encoding, size_t input, struct bytes *out)
+const char *encoding_column_name(const struct encoding *encoding, size_t input,
+                                 char room[FEATURE_NAME_SIZE])
 {
     const struct feature_input *feature = feature_of(encoding, input);
-    if (feature)
-        bytes_printf(out, FEATURE_PREFIX "%" PRIu64, feature->index);
-    else if (input >= encoding->n_dense)
+    if (feature) {
+        text_format(room, FEATURE_NAME_SIZE, FEATURE_PREFIX "%" PRIu64, feature->index);
+        return room;
+    }
+    return vocabulary_name(&encoding->names,
+                           input < encoding->n_parts
+                               ? encoding->parts[input].column
+                               : encoding_slot_column(encoding, input - encoding->n_dense));
+}
+
+void encoding_input_name(const struct encoding *encoding, size_t input, struct bytes *out)
+{
+    char room[FEATURE_NAME_SIZE];
+    if (input >= encoding->n_dense && !feature_of(encoding, input))
         name_slot(encoding, input - encoding->n_dense, out);
     else
-        bytes_printf(out, "%s%s", vocabulary_name(&encoding->names, encoding->parts[input].column),
-                     part_at(encoding->parts[input].part)->suffix);
+        bytes_printf(out, "%s%s", encoding_column_name(encoding, input, room),
+                     input < encoding->n_parts ? part_at(encoding->parts[input].part)->suffix : "");
 }
 
 struct scaling encoding_input_scaling(const struct encoding *encoding, size_t input)

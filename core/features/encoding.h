@@ -18,6 +18,7 @@
 enum { MAX_CLASSES = 10000 };
 
 #define FEATURE_PREFIX "column_" /* a LIBSVM feature's name is this and its index */
+enum { FEATURE_NAME_SIZE = 32 };
 
 /*
  * An input is (value - centre) * factor, which then goes through `squash` where
@@ -148,6 +149,9 @@ size_t encoding_slot_column(const struct encoding *encoding, size_t slot);
 
 /* Inputs count from 0, as the first layer takes them. The name gets a terminator, uncounted. */
 void encoding_input_name(const struct encoding *encoding, size_t input, struct bytes *out);
+/* The name of the column that an input comes from. That of a LIBSVM feature is put in `room`. */
+const char *encoding_column_name(const struct encoding *encoding, size_t input,
+                                 char room[FEATURE_NAME_SIZE]);
 struct scaling encoding_input_scaling(const struct encoding *encoding, size_t input);
 /*
  * Under SCALE_ROBUST: numbers, the trends of dates and the dense LIBSVM features. Never indicators,

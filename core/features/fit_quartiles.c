@@ -4,7 +4,6 @@
  */
 #include "core/features/stages.h"
 
-#include "core/base/random.h"
 #include "core/features/sort.h"
 
 #include <float.h>
@@ -23,12 +22,9 @@ struct sampler {
     size_t next;
 };
 
-/* One from each of as many equal stretches, so neither sorted nor periodic rows mislead. */
 static size_t place_of(const struct fitter *fitter, size_t pick)
 {
-    size_t from = pick * fitter->rows[SIDE_TRAIN] / sample_size(fitter);
-    size_t to = (pick + 1) * fitter->rows[SIDE_TRAIN] / sample_size(fitter);
-    return from + random_at(0, pick) % (to - from);
+    return sample_place(pick, sample_size(fitter), fitter->rows[SIDE_TRAIN]);
 }
 
 static bool begin_sample(struct fitter *fitter)
@@ -53,7 +49,7 @@ static bool run_sample(struct fitter *fitter, size_t unit)
         if (sheet->sides[row] != SIDE_TRAIN || sampler->seen++ != sampler->next)
             continue;
         fitter->sample[sampler->taken++] = (uint32_t)row;
-        sampler->next = place_of(fitter, sampler->taken); /* after the last, past the rows */
+        sampler->next = place_of(fitter, sampler->taken);
     }
     return true;
 }

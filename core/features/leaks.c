@@ -91,12 +91,8 @@ static bool pick_rows(struct probe *probe, size_t wanted, bool complete_only)
 
 static void name_input(const struct encoding *encoding, size_t input, char *name, size_t size)
 {
-    if (input < encoding->n_parts)
-        text_format(name, size, "%s",
-                    vocabulary_name(&encoding->names, encoding->parts[input].column));
-    else
-        text_format(name, size, FEATURE_PREFIX "%zu",
-                    (size_t)encoding->features[input - encoding->n_parts].index);
+    char room[FEATURE_NAME_SIZE];
+    text_format(name, size, "%s", encoding_column_name(encoding, input, room));
 }
 
 static void notice_alone(struct probe *probe, const char *name)

@@ -1,5 +1,7 @@
 #include "core/features/encode.h"
 
+#include "core/base/random.h"
+
 #include <stdlib.h>
 
 bool samples_allocate(struct samples *samples, const struct binding *binding, size_t rows)
@@ -49,4 +51,10 @@ void samples_free(struct samples *samples)
     free(samples->target);
     free(samples->weight);
     *samples = (struct samples){0};
+}
+
+size_t sample_place(size_t pick, size_t size, size_t rows)
+{
+    size_t from = pick * rows / size;
+    return from + random_at(0, pick) % ((pick + 1) * rows / size - from);
 }

@@ -23,4 +23,11 @@ struct samples {
 
 void samples_free(struct samples *samples);
 
+/*
+ * The row that is number `pick` in a sample of `size` out of `rows`. One comes from each of as many
+ * equal stretches, so that neither sorted nor periodic rows mislead. The pick after the last is
+ * past the rows.
+ */
+size_t sample_place(size_t pick, size_t size, size_t rows);
+
 #endif

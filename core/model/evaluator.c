@@ -20,7 +20,11 @@ enum error_code evaluator_create(struct evaluator *evaluator, const struct model
     if (scorer_create(binding->encoding, census.kept, &evaluator->scorer, err))
         return err->code;
     scorer_set_threshold(evaluator->scorer, evaluation.threshold);
-    return predictor_create(&evaluator->predictor, model, binding, err);
+    if (predictor_create(&evaluator->predictor, model, binding, err))
+        return err->code;
+    if (!evaluation.importance)
+        return ERR_NONE;
+    return importance_create(&evaluator->predictor, census.kept, &evaluator->importance, err);
 }
 
 enum error_code evaluator_advance(struct evaluator *evaluator, double deadline, struct team *team,
@@ -36,8 +40,16 @@ enum error_code evaluator_advance(struct evaluator *evaluator, double deadline, 
         if (predictor->samples.rows)
             scorer_add(evaluator->scorer, &predictor->samples, 0, predictor->samples.rows,
                        &predictor->outputs);
+        if (evaluator->importance && !importance_sample(evaluator->importance))
+            return error_no_memory(err);
         evaluator->next_row += block.count;
         if (evaluator->next_row < rows && clock_seconds() >= deadline)
+            return ERR_NONE;
+    }
+    if (evaluator->importance) {
+        if (importance_advance(evaluator->importance, deadline, team, &evaluator->importances, err))
+            return err->code;
+        if (!evaluator->importances)
             return ERR_NONE;
     }
     evaluator->done = true;
@@ -46,6 +58,7 @@ enum error_code evaluator_advance(struct evaluator *evaluator, double deadline, 
 
 void evaluator_free(struct evaluator *evaluator)
 {
+    importance_free(evaluator->importance);
     scorer_free(evaluator->scorer);
     predictor_free(&evaluator->predictor);
     binding_free(&evaluator->binding);

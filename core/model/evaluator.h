@@ -2,23 +2,26 @@
 #ifndef DESCENT_MODEL_EVALUATOR_H
 #define DESCENT_MODEL_EVALUATOR_H
 
+#include "core/model/importance.h"
 #include "core/model/metrics.h"
-#include "core/model/predictor.h"
 
 struct evaluation {
     double threshold; /* of two classes */
     bool strict;      /* as in binding_review */
+    bool importance;
 };
 
 /* It borrows the model and the table, and stays where it was created. */
 struct evaluator {
-    struct notices notices; /* of what it passes over */
-    struct report report;   /* once it is done */
+    struct notices notices;                /* of what it passes over */
+    struct report report;                  /* once it is done */
+    const struct importances *importances; /* likewise, if they were asked for */
     bool done;
 
     struct binding binding;
     struct predictor predictor;
     struct scorer *scorer;
+    struct importance *importance;
     size_t next_row;
 };
 

@@ -1,11 +1,19 @@
 #include "core/model/predictor.h"
 
 #include "core/features/encode.h"
+#include "core/model/layout.h"
 
 #include <math.h>
 
 /* A wide model takes fewer rows at a time. */
 enum { BLOCK_VALUES = 1 << 20, MIN_BLOCK_ROWS = 16 };
+
+double predictor_row_cost(const struct model *model, const struct binding *binding)
+{
+    struct network_shape shape = *network_shape(model_network(model));
+    shape.n_sparse = size_min(shape.n_sparse, binding_entries_per_row(binding));
+    return network_shape_weights(&shape);
+}
 
 size_t predictor_block_rows(const struct model *model, size_t rows)
 {
@@ -57,6 +65,12 @@ enum error_code predictor_run(struct predictor *predictor, struct row_block bloc
     if (!samples_reserve_entries(samples, binding->encoding, &predictor->entry_capacity))
         return error_no_memory(err);
     encode_block(binding, &placement);
+    return predictor_run_samples(predictor, samples, team, err);
+}
+
+enum error_code predictor_run_samples(struct predictor *predictor, const struct samples *samples,
+                                      struct team *team, struct error *err)
+{
     return inference_run(predictor->inference, model_network(predictor->model), samples, 0,
                          samples->rows, team, &predictor->outputs, err);
 }

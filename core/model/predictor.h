@@ -18,6 +18,8 @@ struct predictor {
     struct outputs outputs;
 };
 
+/* About how many multiply-adds a row of the binding's table takes. */
+double predictor_row_cost(const struct model *model, const struct binding *binding);
 /* The `max_rows` of a predictor for a table of this many rows. */
 size_t predictor_block_rows(const struct model *model, size_t rows);
 
@@ -26,6 +28,9 @@ enum error_code predictor_create(struct predictor *predictor, const struct model
                                  const struct binding *binding, struct error *err);
 enum error_code predictor_run(struct predictor *predictor, struct row_block block,
                               struct team *team, struct error *err);
+/* Sets `outputs` for up to `max_rows` rows that are encoded already. */
+enum error_code predictor_run_samples(struct predictor *predictor, const struct samples *samples,
+                                      struct team *team, struct error *err);
 void predictor_free(struct predictor *predictor);
 
 #endif

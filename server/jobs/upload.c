@@ -65,6 +65,7 @@ static void release(void *errand, struct error *err)
     file_remove(&spooled->service->directory->spool, &spooled->source);
     file_remove(&spooled->service->directory->spool, &spooled->table);
     free(spooled->upload.name);
+    free(spooled->upload.stored_options);
     bytes_free(&spooled->options);
     bytes_free(&spooled->resource);
 }
@@ -206,8 +207,9 @@ static void find_source(void *errand, struct db *db)
 {
     struct upload_call *reading = errand;
     struct upload *upload = reading->upload;
-    sqlite3_stmt *row = dataset_find(
-        db, "SELECT source_file, digest, name FROM datasets WHERE id = ?1", reading->call.id);
+    sqlite3_stmt *row =
+        dataset_find(db, "SELECT source_file, digest, name, options FROM datasets WHERE id = ?1",
+                     reading->call.id);
     if (!row)
         return;
     struct file_name source = row_file(row, 0);
@@ -221,7 +223,8 @@ static void find_source(void *errand, struct db *db)
     else
         db_refuse(db, ERR_DAMAGED, NULL, "the source of dataset %s is missing", reading->call.id);
     bytes_get(&digest, upload->digest, sizeof upload->digest);
-    if (*name && !(upload->name = strdup(name)))
+    upload->stored_options = strdup(row_text(row, 3));
+    if (!upload->stored_options || (*name && !(upload->name = strdup(name))))
         db_no_memory(db);
 }
 

@@ -16,8 +16,9 @@ struct upload {
     uint8_t digest[DIGEST_SIZE]; /* for the owner to set: the source's SHA-256 */
     char *name;                  /* for the owner to set, or leave NULL; freed with the upload */
     bool renamed; /* for the owner to set: `name` was asked for, and is not just the file's */
-    struct table *table; /* for the owner to set; released with the upload */
-    char id[ID_SIZE];    /* set by upload_finish */
+    struct table *table;  /* for the owner to set; released with the upload */
+    char *stored_options; /* of the dataset that service_reread_dataset found, printed */
+    char id[ID_SIZE];     /* set by upload_finish */
 };
 
 /* Touches no file. */

@@ -20,6 +20,7 @@ struct inquiry {
 
     const struct bytes *memory; /* the body, or NULL if the intake reads it */
     uint64_t memory_limit;
+    bool on_loop;
     struct table *small_table;
     const struct table *table; /* NULL after a body outgrew `memory_limit` */
 
@@ -44,7 +45,7 @@ static void release(void *state)
 static enum error_code write_block(struct request *request, struct error *err)
 {
     struct inquiry *inquiry = request->state;
-    struct team *team = inquiry->memory
+    struct team *team = inquiry->on_loop
                             ? NULL
                             : crew_borrow(service_crew(request->service), request->setup->threads);
     enum error_code code =
@@ -85,6 +86,7 @@ static enum stream_state fill(struct request *request, struct bytes *out)
     if (inquiry->done)
         return STREAM_ENDED;
     inquiry->working = true;
+    inquiry->on_loop = false;
     request_offload(request, write_later_block, offer_block);
     return STREAM_OPEN;
 }
@@ -118,6 +120,7 @@ static enum error_code with_spooled_table(struct request *request, struct error 
     (void)err;
     struct inquiry *inquiry = request->state;
     inquiry->memory = NULL;
+    inquiry->on_loop = false;
     inquiry->table = intake_table(request->intake);
     request_offload(request, write_first_block, respond);
     return ERR_NONE;
@@ -142,6 +145,7 @@ static enum error_code go_on_evaluating(struct request *request, struct error *e
     if (request_is_hurried(request))
         return error_set(err, ERR_UNAVAILABLE, NULL,
                          "descentd is stopping; ask again when it is started again");
+    ((struct inquiry *)request->state)->on_loop = false;
     request_offload(request, write_block, respond);
     return ERR_NONE;
 }
@@ -192,6 +196,28 @@ static enum error_code read_options(struct request *request, struct error *err)
     return ERR_NONE;
 }
 
+/* Its stored table will not do: the cells must be read with the training columns' types. */
+static enum error_code read_dataset(struct request *request, const struct answer *answer,
+                                    struct error *err)
+{
+    struct inquiry *inquiry = request->state;
+    intake_adopt(request->intake, answer->upload);
+    if (read_options_parse(&inquiry->options.data, answer->upload->stored_options, err))
+        return err->code;
+    return read_through_spool(request, err);
+}
+
+static enum error_code find_dataset(struct request *request, struct error *err)
+{
+    const struct bytes *sent = intake_memory(request->intake);
+    if (!sent || sent->size)
+        return error_set(err, ERR_INVALID, "dataset",
+                         "dataset: send either a table or the id of a stored one, and not both");
+    service_reread_dataset(request->service, form_get(&request->query, "dataset"),
+                           request_caller(request, read_dataset));
+    return ERR_NONE;
+}
+
 /* Runs when the model has come and when the body has, in either order. */
 static enum error_code proceed(struct request *request, struct error *err)
 {
@@ -204,10 +230,13 @@ static enum error_code proceed(struct request *request, struct error *err)
     if (!inquiry->received)
         return start_reading(request, err);
 
+    if (form_get(&request->query, "dataset"))
+        return find_dataset(request, err);
     inquiry->memory = intake_memory(request->intake);
     if (!inquiry->memory)
         return read_through_spool(request, err);
-    bool on_loop = suits_the_loop(inquiry->model, inquiry->memory->size);
+    bool on_loop = inquiry->on_loop =
+        !inquiry->options.importance && suits_the_loop(inquiry->model, inquiry->memory->size);
     inquiry->memory_limit =
         size_min(on_loop ? inquiry->memory->size + 1 : MEMORY_BYTES, request->setup->max_upload);
     if (on_loop)

@@ -130,6 +130,46 @@ static void evaluating_the_training_rows_gives_the_jobs_own_metrics(void **state
     assert_contains(text_at(ask(job, "evaluate", "x,kind\n1,a\n", 422)->json, "detail"), "label");
 }
 
+static void importance_ranks_the_columns_by_the_rise_in_loss(void **state)
+{
+    (void)state;
+    const char *job = train_regression();
+    const json_t *answer = ask(job, "evaluate?importance=true", toy_table(100), 200)->json;
+    assert_string_equal(text_at(answer, "importance.0.column"), "x");
+    assert_string_equal(text_at(answer, "importance.1.column"), "kind");
+    assert_true(number_at(answer, "importance.1.importance") > 0.01);
+    assert_int_equal(number_at(answer, "importance_rows"), 100);
+    assert_null(json_object_get(ask(job, "evaluate", toy_table(100), 200)->json, "importance"));
+    assert_problem(ask(job, "evaluate?importance=true", toy_table(1), 422), "invalid", "importance",
+                   "two");
+    ask(job, "predict?importance=true", toy_table(2), 422);
+}
+
+static void a_stored_dataset_is_read_with_its_options_and_the_models_types(void **state)
+{
+    (void)state;
+    const char *job = train(upload("code,y\n007,1.5\nb,4\n007,2\nb,5\n"),
+                            "'target':'y','model':'linear','validation':0");
+    const char *table = "CODE:y\n007:1\n007:2\n007:7\n";
+    const char *id =
+        text_at(CALL(.path = "/v1/datasets?delimiter=:", .body = table, .expect = 201)->json, "id");
+    static const char *const routes[] = {"evaluate?importance=true",
+                                         "predict?format=csv&include=y"};
+    for (size_t i = 0; i < COUNT(routes); i++) {
+        const char *path = format("/v1/jobs/%s/%s&strict=true&dataset=%s", job, routes[i], id);
+        assert_string_equal(CALL(.path = path, .method = "POST", .expect = 200)->text,
+                            ask(job, format("%s&data.delimiter=:", routes[i]), table, 200)->text);
+        assert_problem(CALL(.path = path, .body = table, .expect = 422), "invalid", "dataset",
+                       "not both");
+        assert_problem(
+            CALL(.path = format("%s&data.skip=1", path), .method = "POST", .expect = 422),
+            "invalid", "data.skip", "from=");
+    }
+    CALL(.path = format("/v1/datasets/%s", id), .method = "DELETE", .expect = 204);
+    CALL(.path = format("/v1/jobs/%s/evaluate?dataset=%s", job, id), .method = "POST",
+         .expect = 404);
+}
+
 static void a_model_downloads_as_json_or_safetensors(void **state)
 {
     (void)state;
@@ -169,6 +209,8 @@ int main(void)
         DAEMON_TEST(csv_answers_carry_the_columns_asked_for),
         DAEMON_TEST(a_long_answer_has_every_row_in_order),
         DAEMON_TEST(evaluating_the_training_rows_gives_the_jobs_own_metrics),
+        DAEMON_TEST(importance_ranks_the_columns_by_the_rise_in_loss),
+        DAEMON_TEST(a_stored_dataset_is_read_with_its_options_and_the_models_types),
         DAEMON_TEST(a_model_downloads_as_json_or_safetensors),
         DAEMON_TEST(a_job_without_a_model_says_so),
     };

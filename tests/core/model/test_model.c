@@ -24,7 +24,8 @@ static struct report evaluate(const struct model *model, const struct table *tab
     struct evaluator evaluator;
     struct error err;
     assert_int_equal(
-        evaluator_create(&evaluator, model, table, (struct evaluation){0.5, true}, &err), ERR_NONE);
+        evaluator_create(&evaluator, model, table, (struct evaluation){0.5, .strict = true}, &err),
+        ERR_NONE);
     /* A deadline that has passed makes each block a slice. */
     while (!evaluator.done)
         assert_int_equal(evaluator_advance(&evaluator, 0, NULL, &err), ERR_NONE);
