@@ -1,7 +1,6 @@
 #include "server/jobs/cache.h"
 
 #include "server/jobs/call.h"
-#include "server/jobs/state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +19,10 @@ struct cache_entry {
     size_t n_callers, callers_capacity;
 };
 
-void cache_init(struct cache *cache, struct service *service, const struct cache_kind *kind)
+void cache_init(struct cache *cache, uv_loop_t *loop, struct store *store,
+                const struct folder *files, const struct cache_kind *kind)
 {
-    *cache = (struct cache){.service = service, .kind = kind};
+    *cache = (struct cache){.loop = loop, .store = store, .files = files, .kind = kind};
     TAILQ_INIT(&cache->entries);
 }
 
@@ -39,7 +39,7 @@ static void release_value(void *errand, struct error *err)
 /* Unmapping a deleted file frees its blocks, which is no work for the loop. */
 static void discard(struct cache_entry *entry)
 {
-    errand_on_pool(entry->cache->service->loop, &entry->errand, release_value, free);
+    errand_on_pool(entry->cache->loop, &entry->errand, release_value, free);
 }
 
 static void evict(struct cache_entry *entry)
@@ -131,7 +131,7 @@ static void load(void *errand, struct error *err)
 {
     struct cache_entry *entry = errand;
     const struct cache *cache = entry->cache;
-    cache->kind->load(&cache->service->directory->files, &entry->file, &entry->value, err);
+    cache->kind->load(cache->files, &entry->file, &entry->value, err);
 }
 
 static void located(void *errand);
@@ -150,8 +150,8 @@ static void tried(void *errand)
 {
     struct cache_entry *entry = errand;
     entry->load_error = entry->errand.error;
-    if (entry->load_error.code)
-        store_read(entry->cache->service->store, &entry->errand, locate, located);
+    if (entry->load_error.code && entry->cache->store)
+        store_read(entry->cache->store, &entry->errand, locate, located);
     else
         loaded(entry);
 }
@@ -162,7 +162,7 @@ static void located(void *errand)
     if (entry->errand.error.code)
         loaded(entry);
     else
-        errand_on_pool(entry->cache->service->loop, &entry->errand, load, tried);
+        errand_on_pool(entry->cache->loop, &entry->errand, load, tried);
 }
 
 void cache_get(struct cache *cache, const char *id, struct caller caller)
@@ -176,7 +176,12 @@ void cache_get(struct cache *cache, const char *id, struct caller caller)
     }
     if (!entry && (entry = add_entry(cache, id))) {
         entry->loading = true;
-        store_read(cache->service->store, &entry->errand, locate, located);
+        if (cache->store) {
+            store_read(cache->store, &entry->errand, locate, located);
+        } else {
+            text_format(entry->file.text, sizeof entry->file.text, "%s", id);
+            errand_on_pool(cache->loop, &entry->errand, load, tried);
+        }
     }
     if (entry && array_reserve(&entry->callers, &entry->callers_capacity, entry->n_callers + 1,
                                sizeof caller))

@@ -3,7 +3,7 @@
 #define DESCENTD_JOBS_CACHE_H
 
 #include "server/jobs/service.h"
-#include "server/store/db.h"
+#include "server/store/store.h"
 
 #include <sys/queue.h>
 
@@ -27,12 +27,15 @@ struct cache_kind {
 extern const struct cache_kind table_cache, model_cache;
 
 struct cache {
-    struct service *service;
+    uv_loop_t *loop;
+    struct store *store; /* NULL if each id is the name of its file */
+    const struct folder *files;
     const struct cache_kind *kind;
     TAILQ_HEAD(cache_entries, cache_entry) entries; /* the most recently used first */
 };
 
-void cache_init(struct cache *cache, struct service *service, const struct cache_kind *kind);
+void cache_init(struct cache *cache, uv_loop_t *loop, struct store *store,
+                const struct folder *files, const struct cache_kind *kind);
 /* No load is under way. */
 void cache_clear(struct cache *cache);
 

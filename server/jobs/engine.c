@@ -50,13 +50,26 @@ static enum error_code start_trainer(struct engine *engine, struct error *err)
     return engine->trainer ? ERR_NONE : trainer_create(&setup, &engine->trainer, err);
 }
 
-static void record_events(struct engine *engine)
+void engine_set_terms(struct engine *engine, const struct sharer *sharer, const struct tempo *tempo,
+                      unsigned threads)
 {
+    struct features *shared = engine->trainer || engine->shared ? NULL : share_features(sharer);
+    if (shared)
+        engine->shared = features_retain(shared);
+    engine->threads = threads;
+    engine->seconds = tempo_slice_seconds(tempo);
+    engine->take_checkpoint = tempo_wants_checkpoint(tempo);
+}
+
+enum error_code engine_record_events(struct engine *engine, struct error *err)
+{
+    engine->events.size = 0;
     for (size_t i = 0; i < engine->slice.n_events; i++) {
         size_t start = events_begin_record(&engine->events);
         event_record_training(&engine->events, &engine->slice.events[i], engine->config->epochs);
         events_end_record(&engine->events, start);
     }
+    return engine->events.failed ? error_no_memory(err) : ERR_NONE;
 }
 
 /* One that cannot be made is left out, and the job goes on. */
@@ -74,7 +87,6 @@ void engine_slice(void *engine_address, struct error *err)
     struct engine *engine = engine_address;
     double start = clock_seconds();
     engine->advanced = false;
-    engine->events.size = 0;
     if (!engine->trainer && start_trainer(engine, err))
         return;
 
@@ -88,11 +100,8 @@ void engine_slice(void *engine_address, struct error *err)
         engine_slice(engine, err);
         return;
     }
-    record_events(engine);
-    if (engine->events.failed) {
-        error_no_memory(err);
+    if (engine_record_events(engine, err))
         return;
-    }
     engine->advanced = true;
     engine->threads_wanted = trainer_threads_wanted(engine->trainer);
     double end = clock_seconds();
@@ -101,6 +110,15 @@ void engine_slice(void *engine_address, struct error *err)
         take_checkpoint(engine, &engine->checkpoint);
         engine->checkpoint_seconds = clock_seconds() - end;
     }
+}
+
+enum error_code engine_last_checkpoint(struct engine *engine, struct bytes *out, struct error *err)
+{
+    if (engine->trainer)
+        return trainer_checkpoint(engine->trainer, out, err);
+    *out = engine->checkpoint;
+    engine->checkpoint = (struct bytes){0};
+    return ERR_NONE;
 }
 
 void engine_clear(struct engine *engine)
@@ -162,8 +180,8 @@ void snapshot_write(void *snapshot_address, struct error *err)
     const struct folder *spool = snapshot->spool;
     double start = thread_seconds();
     if (snapshot->engine) {
-        if (snapshot->take_checkpoint && snapshot->engine->trainer)
-            trainer_checkpoint(snapshot->engine->trainer, &snapshot->checkpoint, err);
+        if (snapshot->take_checkpoint)
+            engine_last_checkpoint(snapshot->engine, &snapshot->checkpoint, err);
         engine_clear(snapshot->engine);
     }
     struct bytes model = {0};

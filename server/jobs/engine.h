@@ -4,6 +4,8 @@
 
 #include "server/jobs/inputs.h"
 #include "server/jobs/record.h"
+#include "server/jobs/share.h"
+#include "server/jobs/tempo.h"
 
 struct engine {
     struct errand errand;
@@ -32,8 +34,14 @@ struct engine {
     unsigned threads_wanted;
 };
 
+void engine_set_terms(struct engine *engine, const struct sharer *sharer, const struct tempo *tempo,
+                      unsigned threads);
 /* An errand_work. */
 void engine_slice(void *engine, struct error *err);
+/* Sets `events` to those of `slice`, as the log stores them. */
+enum error_code engine_record_events(struct engine *engine, struct error *err);
+/* Its trainer's, or without a trainer the one that it was given, if any. Off the loop. */
+enum error_code engine_last_checkpoint(struct engine *engine, struct bytes *out, struct error *err);
 /* Gives back all its memory. Best done off the loop. */
 void engine_clear(struct engine *engine);
 

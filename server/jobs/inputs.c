@@ -36,10 +36,9 @@ static void finish(void *errand)
 }
 
 /* Its stored table will not do: the cells must be read with the training columns' types. */
-static void read_validation(void *errand, struct error *err)
+void inputs_read_validation(struct inputs *inputs, const struct directory *directory,
+                            struct error *err)
 {
-    struct inputs *inputs = errand;
-    const struct directory *directory = inputs->service->directory;
     struct file_name scratch;
     if (file_name_new(&scratch, "table", err))
         return;
@@ -60,6 +59,12 @@ static void read_validation(void *errand, struct error *err)
         text_format(err->field, sizeof err->field, "validation.dataset");
     file_remove(&directory->spool, &scratch);
     free(columns);
+}
+
+static void read_validation(void *errand, struct error *err)
+{
+    struct inputs *inputs = errand;
+    inputs_read_validation(inputs, inputs->service->directory, err);
 }
 
 static void validation_located(void *errand)

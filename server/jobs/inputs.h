@@ -22,6 +22,9 @@ struct inputs {
 /* Fills in what `source` lacks. `done` is given `context`, perhaps before this returns. */
 void inputs_open(struct inputs *inputs, struct service *service, const struct job_request *request,
                  errand_done *done, void *context);
+/* A step of that, off the loop, once the table and the `validation_` members are set. */
+void inputs_read_validation(struct inputs *inputs, const struct directory *directory,
+                            struct error *err);
 /* Best done off the loop. */
 void inputs_close(struct inputs *inputs);
 

@@ -45,6 +45,8 @@ struct job *job_find(struct service *service, const char *id)
 
 void job_free(struct job *job)
 {
+    if (job->posting)
+        job->service->limits.elsewhere->forget(job);
     engine_clear(&job->engine);
     if (job->kept)
         model_release(job->kept);
@@ -130,20 +132,41 @@ static void head_for_slice(struct job *job)
 {
     if (job->record.status == JOB_PAUSED)
         journal_set_status(job, JOB_QUEUED);
-    if (job->phase == JOB_PARKED) {
+    struct elsewhere *elsewhere = job->service->limits.elsewhere;
+    if (job->phase == JOB_PARKED && elsewhere && elsewhere->take(elsewhere, job)) {
+        job->phase = JOB_AWAY;
+    } else if (job->phase == JOB_PARKED) {
         training_open(job);
-    } else if (share_lets_run(job) && !journal_lags(job)) {
+    } else if (share_lets_run(&job->sharer) && !journal_lags(job)) {
         scheduler_add(&job->service->scheduler, &job->claim);
         training_dispatch(job->service);
     }
 }
 
+static bool is_to_rest(const struct job *job, enum job_status goal)
+{
+    return goal == JOB_PAUSED || job_status_is_final(goal) || job->service->stopping;
+}
+
+static void follow_from_afar(struct job *job)
+{
+    const struct elsewhere *elsewhere = job->service->limits.elsewhere;
+    job->phase = JOB_SLICING;
+    elsewhere->collect(job);
+    job->phase = JOB_AWAY;
+    enum job_status goal = goal_of(job);
+    if (elsewhere->steer(job, is_to_rest(job, goal)) && !job->saving)
+        training_park(job, job_status_is_final(goal));
+}
+
 void job_advance(struct job *job)
 {
     orders_answer(job);
-    if (job->phase == JOB_PARKED || job->phase == JOB_BETWEEN) {
+    if (job->phase == JOB_AWAY) {
+        follow_from_afar(job);
+    } else if (job->phase == JOB_PARKED || job->phase == JOB_BETWEEN) {
         enum job_status goal = goal_of(job);
-        if (goal == JOB_PAUSED || job_status_is_final(goal) || job->service->stopping)
+        if (is_to_rest(job, goal))
             head_for_rest(job, goal);
         else
             head_for_slice(job);

@@ -13,6 +13,7 @@ enum job_phase {
     JOB_BETWEEN, /* two slices */
     JOB_SLICING,
     JOB_PARKING,
+    JOB_AWAY, /* its slices, if it has any, come from elsewhere */
 };
 
 /* Changes that reach the disk together, along with the job's record. */
@@ -61,19 +62,31 @@ struct job {
     enum job_status outcome; /* JOB_SUCCEEDED or JOB_FAILED once that is known, else JOB_QUEUED */
     struct engine engine;
     struct claim claim;
-    struct share *share;
-    TAILQ_ENTRY(job) share_link;
+    struct sharer sharer;
+    struct posting *posting; /* belongs to the service's `elsewhere` */
 
     struct model *kept; /* NULL if there is none yet, or if only the disk has it */
     bool kept_is_unsaved, saving;
     struct snapshot snapshot;
-    double trained, next_checkpoint, checkpoint_spacing; /* seconds in slices */
+    struct tempo tempo;
     uint64_t step; /* that its trainer is at, which in a replay is behind the record */
     bool restored; /* it has not been opened since the daemon started */
 
     struct orders orders; /* cancel, pause and resume, carried out in turn */
     struct orders waits;
     struct listeners listeners;
+};
+
+/* Another place for jobs to train in. */
+struct elsewhere {
+    /* Whether a parked job that is to run goes away, and not to the service's own threads. */
+    bool (*take)(struct elsewhere *elsewhere, struct job *job);
+    /* Gives training_absorb the slices that have come in for a job that is away. */
+    void (*collect)(struct job *job);
+    /* Passes on whether the job is to rest. True once it is back, and may be parked. */
+    bool (*steer)(struct job *job, bool resting);
+    /* Frees its posting. */
+    void (*forget)(struct job *job);
 };
 
 #define JOB_OF(pointer, member) ((struct job *)((char *)(pointer)-offsetof(struct job, member)))
@@ -120,7 +133,11 @@ void recovery_note_end(struct job *job);
 
 /* training.c: slices and snapshots. */
 
+/* Sets what the job's next trainer starts from, wherever that is made. */
+void training_begin(struct job *job, const struct platform *platform);
 void training_open(struct job *job);
+/* Takes in what its engine says that a slice did. */
+void training_absorb(struct job *job);
 /* Starts slices while there are idle threads and jobs that wait for them. */
 void training_dispatch(struct service *service);
 /* Saves the job's model, and its checkpoint unless it has failed, and gives its memory back. */
@@ -145,6 +162,8 @@ bool journal_lags(const struct job *job);
 /* The reason, if its writes have kept failing for a while. Else NULL. */
 const struct error *journal_obstacle(const struct job *job);
 bool journal_status_is_stored(const struct job *job);
+/* Whether the files that its record names have left the spool. */
+bool journal_files_are_stored(const struct job *job);
 /* Adds committed runs to the tail and wakes those who listen. */
 void journal_publish(struct job *job);
 void journal_free(struct journal *journal);
@@ -170,15 +189,5 @@ void orders_refuse_waits(struct job *job);
  * caller shrinks the database, and has the cache forget the model once that is committed.
  */
 void job_remove(struct db *db, const char *id);
-
-/* share.c: jobs with the same encoding of the same tables fit it once. */
-
-void share_join(struct job *job);
-void share_leave(struct job *job);
-/* False while another job is fitting its features. */
-bool share_lets_run(const struct job *job);
-/* Borrowed; NULL if the job is to fit them. */
-struct features *share_features(const struct job *job);
-void share_offer(struct job *job, struct features *features);
 
 #endif

@@ -3,7 +3,6 @@
 #include "api/event.h"
 #include "server/log.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Gathered events are written without delay from the first size, and hold the job from the next. */
@@ -11,9 +10,6 @@ enum { PROMPT_BYTES = 256 << 10, LAG_BYTES = 1 << 20, RETRY_MILLISECONDS = 1000 
 
 /* A write may fail this often before the job's callers are told and it may use the reserve. */
 enum { PATIENCE = 3 };
-
-/* Each commit takes a core from training for a moment, so a job's are spaced out as it ages. */
-static const double MAX_SPACING_SECONDS = 0.05, SPACING_SHARE = 0.1;
 
 /* Whether its checkpoint is one that `from` may continue. */
 static bool leaves_checkpoint(const struct record *record)
@@ -117,6 +113,11 @@ const struct error *journal_obstacle(const struct job *job)
 bool journal_status_is_stored(const struct job *job)
 {
     return !job->journal.gathering.statuses && !job->journal.writing.statuses;
+}
+
+bool journal_files_are_stored(const struct job *job)
+{
+    return !job->journal.gathering.adopted.count && !job->journal.writing.adopted.count;
 }
 
 static void changes_free(struct changes *changes)
@@ -252,7 +253,7 @@ static bool is_due(const struct job *job)
     if (!changes->events.size)
         return false;
     /* The end of the slice under way brings the next chance. */
-    double spacing = fmin(job->trained * SPACING_SHARE, MAX_SPACING_SECONDS);
+    double spacing = tempo_event_delay(&job->tempo);
     return job->phase != JOB_SLICING || clock_seconds() - job->journal.written_at >= spacing;
 }
 

@@ -6,7 +6,7 @@
 static const struct file_format state_format = {"job", 1};
 _Static_assert(METRIC_COUNT == 8 && sizeof(size_t) == 8, "these need a new version");
 
-static void code_flag(struct codec *codec, bool *flag)
+void code_flag(struct codec *codec, bool *flag)
 {
     uint8_t byte = *flag;
     CODE(codec, byte);
@@ -14,8 +14,7 @@ static void code_flag(struct codec *codec, bool *flag)
         *flag = byte != 0;
 }
 
-/* When reading, allocates the array. Gives the number of items to code. */
-static size_t code_length(struct codec *codec, void *array_address, size_t count, size_t size)
+size_t code_length(struct codec *codec, void *array_address, size_t count, size_t size)
 {
     CODE(codec, count);
     return code_room(codec, array_address, count, size) ? count : 0;
@@ -45,7 +44,7 @@ static void code_training(struct codec *codec, struct train_status *train)
     code_flag(codec, &train->stopped_by_clock);
 }
 
-static void code_notices(struct codec *codec, struct notices *notices)
+void code_notices(struct codec *codec, struct notices *notices)
 {
     size_t count = code_length(codec, &notices->items, notices->count, sizeof *notices->items);
     if (!codec->out)
@@ -57,7 +56,7 @@ static void code_notices(struct codec *codec, struct notices *notices)
     }
 }
 
-static void code_report(struct codec *codec, struct report *report)
+void code_report(struct codec *codec, struct report *report)
 {
     CODE(codec, report->rows);
     CODE(codec, report->loss);
@@ -78,7 +77,7 @@ static void code_report(struct codec *codec, struct report *report)
 }
 
 /* The code is stored by its name, which unlike its number is stable. */
-static void code_error(struct codec *codec, struct error *error)
+void code_error(struct codec *codec, struct error *error)
 {
     char name[32];
     text_format(name, sizeof name, "%s", error_code_name(error->code));
@@ -105,6 +104,9 @@ static void code_state(struct codec *codec, struct record *record)
     CODE(codec, record->checkpoint_step);
     CODE(codec, record->told_epoch);
     CODE(codec, record->attempts);
+    CODE(codec, record->claims);
+    CODE(codec, record->workers_lost);
+    CODE_TEXT(codec, record->worker);
     CODE_TEXT(codec, record->platform.text);
     CODE(codec, record->model_origin.epoch);
     CODE(codec, record->model_origin.metrics.values);
@@ -191,6 +193,28 @@ void record_free(struct record *record)
     notices_free(&record->notices);
     report_free(&record->report);
     *record = (struct record){0};
+}
+
+static void *copy_array(const void *items, size_t count, size_t size, bool *failed)
+{
+    struct bytes copy = {0};
+    if (items)
+        bytes_put(&copy, items, count * size);
+    *failed |= copy.failed;
+    return copy.data;
+}
+
+bool report_copy(struct report *copy, const struct report *report)
+{
+    bool failed = false;
+    *copy = *report;
+    copy->confusion = copy_array(report->confusion, report->n_classes * report->n_classes,
+                                 sizeof *report->confusion, &failed);
+    copy->thresholds =
+        copy_array(report->thresholds, report->n_thresholds, sizeof *report->thresholds, &failed);
+    if (!copy->thresholds)
+        copy->n_thresholds = 0;
+    return !failed;
 }
 
 void record_fall_back(struct record *record)

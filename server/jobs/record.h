@@ -7,6 +7,8 @@
 #include "server/store/db.h"
 #include "server/store/id.h"
 
+enum { WORKER_ID_SIZE = 48 };
+
 struct job_file {
     struct file_name name;
     uint64_t size;
@@ -31,6 +33,8 @@ struct record {
     uint64_t checkpoint_step;
     uint64_t told_epoch; /* the best in its stream, which after a crash is ahead of its model */
     uint64_t attempts;   /* starts with neither a clean stop nor progress between them */
+    uint64_t claims, workers_lost;    /* by workers; the first numbers their attempts */
+    char worker[WORKER_ID_SIZE];      /* that has it or ended it, or empty */
     struct platform platform;         /* that it last ran on */
     struct model_origin model_origin; /* of the file, which may be behind `train` */
     bool has_trained;
@@ -53,6 +57,16 @@ void record_find(struct record *record, struct db *db, const char *id);
 void record_free(struct record *record);
 
 void record_put_state(const struct record *record, struct bytes *out);
+
+/* Parts of that layout. When reading, code_length allocates; it gives the items to code. */
+void code_flag(struct codec *codec, bool *flag);
+size_t code_length(struct codec *codec, void *array_address, size_t count, size_t size);
+void code_notices(struct codec *codec, struct notices *notices);
+void code_report(struct codec *codec, struct report *report);
+void code_error(struct codec *codec, struct error *error);
+
+/* False if there is no room. Free the copy either way. */
+bool report_copy(struct report *copy, const struct report *report);
 
 /* Makes the record speak of its stored model, for when a newer one in memory is gone. */
 void record_fall_back(struct record *record);

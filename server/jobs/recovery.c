@@ -65,6 +65,7 @@ static void restore_job(struct service *service, struct db *db, sqlite3_stmt *ro
     record_fall_back(record);
     job->shown = record->status;
     job->restored = true;
+    record->worker[0] = '\0';
     if (!db->error.code && job_status_is_final(record->status)) {
         bury(db, record);
         job_free(job);
@@ -123,7 +124,11 @@ static bool is_behind(const struct record *record)
 
 bool recovery_delays(const struct job *job, double ordered_at)
 {
-    return is_behind(&job->record) && job->phase == JOB_BETWEEN && !job->service->stopping &&
+    const struct record *record = &job->record;
+    /* A worker's model is always a moment behind its events, but comes back with the job. */
+    bool catches_up = job->phase == JOB_AWAY ? record->worker[0] && job->step < record->train.step
+                                             : job->phase == JOB_BETWEEN;
+    return is_behind(record) && catches_up && !job->service->stopping &&
            clock_seconds() - ordered_at < CATCH_UP_SECONDS;
 }
 

@@ -47,8 +47,6 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     made->limits = *limits;
     TAILQ_INIT(&made->jobs);
     scheduler_init(&made->scheduler, threads);
-    cache_init(&made->tables, made, &table_cache);
-    cache_init(&made->models, made, &model_cache);
     uv_timer_init(loop, &made->retry);
     made->retry.data = made;
     enum error_code code = platform_describe(&made->platform, err);
@@ -61,6 +59,8 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
         return code;
     }
     made->directory = store_directory(made->store);
+    cache_init(&made->tables, loop, made->store, &made->directory->files, &table_cache);
+    cache_init(&made->models, loop, made->store, &made->directory->files, &model_cache);
     advance_all(made);
     *service = made;
     return ERR_NONE;

@@ -14,6 +14,7 @@ struct service;
 struct crew;
 struct upload;
 struct cursor;
+struct elsewhere;
 struct idempotency;
 
 /* Borrowed for the length of the callback. Each call says which members it sets. */
@@ -36,7 +37,8 @@ struct caller {
 };
 
 struct service_limits {
-    unsigned threads; /* that training takes of libuv's pool, which must have more */
+    struct elsewhere *elsewhere; /* takes some or all of the jobs; may be NULL */
+    unsigned threads;            /* that training takes of libuv's pool, which must have more */
 };
 
 /*

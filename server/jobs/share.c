@@ -1,4 +1,4 @@
-#include "server/jobs/job.h"
+#include "server/jobs/share.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 /* Until there are features, the first member is fitting them and the others wait. */
 struct share {
     LIST_ENTRY(share) link;
-    struct jobs members;
+    TAILQ_HEAD(, sharer) members;
     struct features *features;
 };
 
@@ -23,58 +23,59 @@ static bool same_features(const struct job_request *a, const struct job_request 
 }
 
 /* A job that finds no room to share fits its own. */
-void share_join(struct job *job)
+void share_join(struct shares *shares, struct sharer *sharer)
 {
-    struct share *share = LIST_FIRST(&job->service->shares);
-    while (share &&
-           !same_features(&TAILQ_FIRST(&share->members)->record.request, &job->record.request))
+    struct share *share = LIST_FIRST(shares);
+    while (share && !same_features(TAILQ_FIRST(&share->members)->request, sharer->request))
         share = LIST_NEXT(share, link);
     if (!share) {
         share = calloc(1, sizeof *share);
         if (!share)
             return;
         TAILQ_INIT(&share->members);
-        LIST_INSERT_HEAD(&job->service->shares, share, link);
+        LIST_INSERT_HEAD(shares, share, link);
     }
-    TAILQ_INSERT_TAIL(&share->members, job, share_link);
-    job->share = share;
+    TAILQ_INSERT_TAIL(&share->members, sharer, link);
+    sharer->share = share;
 }
 
-void share_leave(struct job *job)
+void share_leave(struct sharer *sharer)
 {
-    struct share *share = job->share;
+    struct share *share = sharer->share;
     if (!share)
         return;
-    job->share = NULL;
-    TAILQ_REMOVE(&share->members, job, share_link);
+    sharer->share = NULL;
+    TAILQ_REMOVE(&share->members, sharer, link);
     if (TAILQ_EMPTY(&share->members)) {
         LIST_REMOVE(share, link);
         if (share->features)
             features_release(share->features);
         free(share);
-    } else if (!share->features && !job->service->stopping) {
-        job_advance(TAILQ_FIRST(&share->members));
+    } else if (!share->features) {
+        struct sharer *next = TAILQ_FIRST(&share->members);
+        next->wake(next);
     }
 }
 
-bool share_lets_run(const struct job *job)
+bool share_lets_run(const struct sharer *sharer)
 {
-    return !job->share || job->share->features || TAILQ_FIRST(&job->share->members) == job;
+    return !sharer->share || sharer->share->features ||
+           TAILQ_FIRST(&sharer->share->members) == sharer;
 }
 
-struct features *share_features(const struct job *job)
+struct features *share_features(const struct sharer *sharer)
 {
-    return job->share ? job->share->features : NULL;
+    return sharer->share ? sharer->share->features : NULL;
 }
 
-void share_offer(struct job *job, struct features *features)
+void share_offer(struct sharer *sharer, struct features *features)
 {
-    struct share *share = job->share;
+    struct share *share = sharer->share;
     if (!share || share->features || !features)
         return;
     share->features = features_retain(features);
-    for (struct job *other = TAILQ_NEXT(job, share_link), *next; other; other = next) {
-        next = TAILQ_NEXT(other, share_link);
-        job_advance(other);
+    for (struct sharer *other = TAILQ_NEXT(sharer, link), *next; other; other = next) {
+        next = TAILQ_NEXT(other, link);
+        other->wake(other);
     }
 }

@@ -7,10 +7,10 @@
 #include "server/jobs/event_log.h"
 #include "server/jobs/listeners.h"
 #include "server/jobs/scheduler.h"
+#include "server/jobs/share.h"
 #include "server/store/store.h"
 
 TAILQ_HEAD(jobs, job);
-LIST_HEAD(shares, share);
 
 struct service {
     uv_loop_t *loop;

@@ -2,15 +2,6 @@
 
 #include "server/log.h"
 
-#include <math.h>
-
-/* A job's first slices are shorter, so that its first loss is seen at once. */
-static const double FIRST_SLICE_SECONDS = 0.002, SLICE_SECONDS = 0.020;
-/* Checkpoints are at least this far apart, and further if they would take more than this share. */
-static const double CHECKPOINT_SECONDS = 2, CHECKPOINT_SHARE = 0.01;
-/* After a crash they start closer, so that a daemon which keeps being killed still gets on. */
-static const double FIRST_CHECKPOINT_SECONDS = 0.01;
-
 static void opened(void *context)
 {
     struct job *job = context;
@@ -19,28 +10,41 @@ static void opened(void *context)
     if (err->code)
         job_fail(job, err);
     else
-        share_join(job);
+        share_join(&job->service->shares, &job->sharer);
     job_advance(job);
+}
+
+void training_begin(struct job *job, const struct platform *platform)
+{
+    struct engine *engine = &job->engine;
+    engine->id = job->record.id;
+    engine->config = &job->record.request.config;
+    engine->checkpoint_file = job->record.checkpoint.name;
+    engine->fallback_file = job->record.fallback.name;
+    engine->events_stored = job->record.trainer_events;
+    engine->clock_step = job->record.train.stopped_by_clock ? job->record.train.step : 0;
+    job->step = job->record.checkpoint_step;
+    recovery_note_platform(job, platform);
+}
+
+static void features_are_ready(struct sharer *sharer)
+{
+    struct job *job = JOB_OF(sharer, sharer);
+    if (!job->service->stopping)
+        job_advance(job);
 }
 
 void training_open(struct job *job)
 {
     struct service *service = job->service;
     struct engine *engine = &job->engine;
-    engine->id = job->record.id;
-    engine->config = &job->record.request.config;
     engine->directory = service->directory;
     engine->crew = service->crew;
-    engine->checkpoint_file = job->record.checkpoint.name;
-    engine->fallback_file = job->record.fallback.name;
-    engine->events_stored = job->record.trainer_events;
-    engine->clock_step = job->record.train.stopped_by_clock ? job->record.train.step : 0;
     job->claim.wanted = service->scheduler.threads;
-    job->step = job->record.checkpoint_step;
-    job->checkpoint_spacing = job->record.attempts ? FIRST_CHECKPOINT_SECONDS : CHECKPOINT_SECONDS;
-    job->next_checkpoint = job->trained + job->checkpoint_spacing;
+    job->sharer = (struct sharer){.request = &job->record.request, .wake = features_are_ready};
+    tempo_start(&job->tempo, job->record.attempts);
     recovery_begin_attempt(job);
-    recovery_note_platform(job, &service->platform);
+    training_begin(job, &service->platform);
     job->phase = JOB_OPENING;
     inputs_open(&engine->inputs, service, &job->record.request, opened, job);
 }
@@ -79,8 +83,7 @@ static void saved(void *errand)
         job->phase = JOB_PARKED;
         recovery_end_attempt(job);
     } else {
-        job->checkpoint_spacing = fmin(2 * job->checkpoint_spacing, CHECKPOINT_SECONDS);
-        job->next_checkpoint += fmax(job->checkpoint_spacing, snapshot->seconds / CHECKPOINT_SHARE);
+        tempo_checkpoint_saved(&job->tempo, snapshot->seconds);
     }
     job_advance(job);
 }
@@ -101,7 +104,7 @@ static void save(struct job *job, struct snapshot snapshot)
 void training_park(struct job *job, bool ending)
 {
     job->phase = JOB_PARKING;
-    share_leave(job);
+    share_leave(&job->sharer);
     /* The pages that fitting touched stay resident for as long as the table is mapped. */
     if (!ending)
         cache_forget(&job->service->tables, job->record.request.dataset);
@@ -121,28 +124,6 @@ static void keep_model(struct job *job, struct model *model)
         cache_forget(&job->service->models, job->record.id);
     job->kept = model;
     job->kept_is_unsaved = true;
-}
-
-static void *copy_array(const void *items, size_t count, size_t size, bool *failed)
-{
-    struct bytes copy = {0};
-    if (items)
-        bytes_put(&copy, items, count * size);
-    *failed |= copy.failed;
-    return copy.data;
-}
-
-static bool copy_report(struct report *copy, const struct report *report)
-{
-    bool failed = false;
-    *copy = *report;
-    copy->confusion = copy_array(report->confusion, report->n_classes * report->n_classes,
-                                 sizeof *report->confusion, &failed);
-    copy->thresholds =
-        copy_array(report->thresholds, report->n_thresholds, sizeof *report->thresholds, &failed);
-    if (!copy->thresholds)
-        copy->n_thresholds = 0;
-    return !failed;
 }
 
 /* A job that refits its features or replays does not show its progress going back. */
@@ -180,7 +161,7 @@ static void absorb(struct job *job, const struct slice *slice)
         keep_model(job, slice->kept);
     if (slice->report)
         job->outcome = JOB_SUCCEEDED;
-    if (record->notices.failed || (slice->report && !copy_report(&record->report, slice->report))) {
+    if (record->notices.failed || (slice->report && !report_copy(&record->report, slice->report))) {
         struct error err;
         error_no_memory(&err);
         job_fail(job, &err);
@@ -191,9 +172,24 @@ static void absorb(struct job *job, const struct slice *slice)
 static void save_checkpoint(struct job *job)
 {
     struct engine *engine = &job->engine;
-    job->next_checkpoint = job->trained + engine->checkpoint_seconds / CHECKPOINT_SHARE;
+    tempo_checkpoint_taken(&job->tempo, engine->checkpoint_seconds);
     save(job, (struct snapshot){.checkpoint = engine->checkpoint});
     engine->checkpoint = (struct bytes){0};
+}
+
+void training_absorb(struct job *job)
+{
+    struct engine *engine = &job->engine;
+    if (engine->errand.error.code)
+        job_fail(job, &engine->errand.error);
+    if (engine->advanced) {
+        job->tempo.trained += engine->served;
+        job->claim.served += engine->served * engine->threads;
+        job->claim.wanted = engine->threads_wanted;
+        absorb(job, &engine->slice);
+        if (engine->take_checkpoint && !job_status_is_final(job->outcome))
+            save_checkpoint(job);
+    }
 }
 
 static void sliced(void *errand)
@@ -201,17 +197,9 @@ static void sliced(void *errand)
     struct engine *engine = errand;
     struct job *job = JOB_OF(engine, engine);
     struct service *service = job->service;
-    if (engine->errand.error.code)
-        job_fail(job, &engine->errand.error);
-    if (engine->advanced) {
-        job->trained += engine->served;
-        job->claim.served += engine->served * engine->threads;
-        job->claim.wanted = engine->threads_wanted;
-        absorb(job, &engine->slice);
-        if (engine->take_checkpoint && !job_status_is_final(job->outcome))
-            save_checkpoint(job);
-        share_offer(job, trainer_features(engine->trainer));
-    }
+    training_absorb(job);
+    if (engine->advanced)
+        share_offer(&job->sharer, trainer_features(engine->trainer));
     scheduler_remove(&service->scheduler, &job->claim);
     job->phase = JOB_BETWEEN;
     job_advance(job);
@@ -221,13 +209,8 @@ static void sliced(void *errand)
 static void start_slice(struct job *job)
 {
     struct engine *engine = &job->engine;
-    struct features *shared = engine->trainer ? NULL : share_features(job);
-    if (shared)
-        engine->shared = features_retain(shared);
-    engine->threads = job->claim.granted;
-    engine->seconds = fmin(fmax(job->trained, FIRST_SLICE_SECONDS), SLICE_SECONDS);
-    engine->take_checkpoint = !job->saving && job->trained >= job->next_checkpoint &&
-                              job->step != job->record.checkpoint_step;
+    engine_set_terms(engine, &job->sharer, &job->tempo, job->claim.granted);
+    engine->take_checkpoint &= !job->saving && job->step != job->record.checkpoint_step;
     job->phase = JOB_SLICING;
     errand_on_pool(job->service->loop, &engine->errand, engine_slice, sliced);
     if (job->record.status == JOB_QUEUED) {

@@ -116,7 +116,7 @@ static void a_running_job_and_a_recent_model_are_answered_from_memory(void **sta
 static struct features *features_of(const char *job)
 {
     rig_await_epoch(job, 1);
-    return share_features(job_find(rig.service, job));
+    return share_features(&job_find(rig.service, job)->sharer);
 }
 
 static void jobs_with_one_encoding_share_their_features_and_not_their_fate(void **state)

@@ -127,7 +127,7 @@ static int run_until_killed(const char *directory, const char *id)
     rig_open(2);
     struct job *job = job_find(rig.service, id);
     struct file_name old = job->record.checkpoint.name;
-    job->next_checkpoint = 0.01;
+    job->tempo.next_checkpoint = 0.01;
     while (strcmp(job->record.checkpoint.name.text, old.text) == 0)
         rig_turn();
     rig_run_for(0.06);
