@@ -1,6 +1,7 @@
 #include "api/json.h"
 
 #include "api/number.h"
+#include "api/quantity.h"
 #include "api/write.h"
 
 #include <math.h>
@@ -87,14 +88,8 @@ json_t *json_finite(double value)
 
 json_t *json_time(double unix_seconds)
 {
-    long long milliseconds = llround(unix_seconds * 1000);
-    time_t seconds = (time_t)(milliseconds / 1000);
-    struct tm utc;
-    char text[64];
-    if (milliseconds <= 0 || !gmtime_r(&seconds, &utc) ||
-        !strftime(text, sizeof text, "%FT%T", &utc))
-        return json_null();
-    return json_sprintf("%s.%03lldZ", text, milliseconds % 1000);
+    struct quantity time = time_text(unix_seconds);
+    return time.text[0] ? json_string(time.text) : json_null();
 }
 
 json_t *json_with(json_t *object, const char *key, json_t *value)

@@ -50,6 +50,22 @@ static json_t *with_keyword(json_t *schemas, const char *name, const char *keywo
     return json_with(schemas, name, json_pack("{so}", keyword, value));
 }
 
+/* Any request may come on a connection past the cap. */
+static bool add_too_many(json_t *paths)
+{
+    bool added = true;
+    for (void *path = json_object_iter(paths); path; path = json_object_iter_next(paths, path)) {
+        json_t *item = json_object_iter_value(path);
+        for (void *at = json_object_iter(item); at; at = json_object_iter_next(item, at)) {
+            json_t *responses = json_object_get(json_object_iter_value(at), "responses");
+            added &= !responses || !json_object_set_new(
+                                       responses, "429",
+                                       json_pack("{ss}", "$ref", "#/components/responses/TooMany"));
+        }
+    }
+    return added;
+}
+
 /* The file is an outline: what the tables define is merged into it here. */
 json_t *openapi_json(void)
 {
@@ -63,7 +79,8 @@ json_t *openapi_json(void)
     json_t *generated = json_pack("{s{ss} s{so}}", "info", "version", DESCENT_VERSION, "components",
                                   "schemas", schemas);
     json_t *document = json_loads(openapi_outline, JSON_REJECT_DUPLICATES, NULL);
-    bool merged = json_object_update_recursive(document, generated) == 0;
+    bool merged = json_object_update_recursive(document, generated) == 0 &&
+                  add_too_many(json_object_get(document, "paths"));
     json_decref(generated);
     if (merged)
         return document;

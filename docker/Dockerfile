@@ -23,6 +23,6 @@ ENV DESCENTD_LISTEN=0.0.0.0:8080 DESCENTD_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8080
 HEALTHCHECK --interval=15s --timeout=5s \
-    CMD curl -fsS --noproxy '*' "http://127.0.0.1:${DESCENTD_LISTEN##*:}/healthz"
+    CMD curl -fsSk --noproxy '*' "http${DESCENTD_TLS_CERT:+s}://127.0.0.1:${DESCENTD_LISTEN##*:}/healthz"
 STOPSIGNAL SIGTERM
 ENTRYPOINT ["descentd"]

@@ -1,23 +1,15 @@
 #include "server/flags.h"
 
-#include "server/cores.h"
+#include "api/quantity.h"
+#include "server/allowance.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-enum { MAX_THREADS = 512 };
+enum { MAX_THREADS = 512, MAX_COUNT = 1000000, MAX_RETAIN_DAYS = 36500 };
 
-/* Reads the digits at the start of `text`. Returns what follows them, or NULL. */
-static const char *read_whole(const char *text, uint64_t most, uint64_t *value)
-{
-    if (!isdigit((unsigned char)text[0]))
-        return NULL;
-    char *end;
-    *value = strtoull(text, &end, 10);
-    return *value <= most ? end : NULL;
-}
+#define A_SIZE "a whole number of bytes, or of K, M, G or T, such as 500M"
+#define A_COUNT "a whole number from 1 to 1000000"
 
 static bool copy_text(char *out, size_t size, const char *text, size_t length)
 {
@@ -32,7 +24,7 @@ static bool set_listen(struct flags *flags, const char *value)
 {
     const char *colon = strrchr(value, ':');
     uint64_t port;
-    const char *end = colon ? read_whole(colon + 1, UINT16_MAX, &port) : NULL;
+    const char *end = colon ? whole_read(colon + 1, UINT16_MAX, &port) : NULL;
     if (!end || *end)
         return false;
     flags->port = (uint16_t)port;
@@ -51,27 +43,74 @@ static bool set_data_dir(struct flags *flags, const char *value)
 static bool set_threads(struct flags *flags, const char *value)
 {
     uint64_t threads;
-    const char *end = read_whole(value, MAX_THREADS, &threads);
+    const char *end = whole_read(value, MAX_THREADS, &threads);
     if (!end || *end || threads == 0)
         return false;
     flags->threads = (unsigned)threads;
     return true;
 }
 
+static bool set_memory(struct flags *flags, const char *value)
+{
+    return size_read(value, &flags->memory) && flags->memory;
+}
+
 static bool set_max_upload(struct flags *flags, const char *value)
 {
-    static const char units[] = "KMGT";
-    uint64_t size;
-    const char *end = read_whole(value, INT64_MAX, &size);
-    if (!end || size == 0)
-        return false;
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    end += unit != NULL;
-    if (*end && strcasecmp(end, "B") != 0 && !(unit && strcasecmp(end, "iB") == 0))
-        return false;
-    flags->max_upload = size << shift;
-    return size <= (uint64_t)INT64_MAX >> shift;
+    return size_read(value, &flags->max_upload) && flags->max_upload;
+}
+
+static bool set_min_free(struct flags *flags, const char *value)
+{
+    return size_read(value, &flags->min_free);
+}
+
+static bool read_count(const char *text, uint64_t *count)
+{
+    const char *end = whole_read(text, MAX_COUNT, count);
+    return end && !*end && *count;
+}
+
+static bool set_max_queued(struct flags *flags, const char *value)
+{
+    return read_count(value, &flags->max_queued);
+}
+
+static bool set_max_connections(struct flags *flags, const char *value)
+{
+    return read_count(value, &flags->max_connections);
+}
+
+static bool set_client_timeout(struct flags *flags, const char *value)
+{
+    return duration_read(value, 1, &flags->client_timeout);
+}
+
+/* It needs its unit: a "30" that was meant as days would remove nearly everything. */
+static bool set_retain(struct flags *flags, const char *value)
+{
+    return duration_read(value, MAX_RETAIN_DAYS, &flags->retain) &&
+           strchr("smhd", value[strlen(value) - 1]);
+}
+
+static bool set_tls_cert(struct flags *flags, const char *value)
+{
+    flags->tls_cert = value;
+    return *value;
+}
+
+static bool set_tls_key(struct flags *flags, const char *value)
+{
+    flags->tls_key = value;
+    return *value;
+}
+
+static bool set_log_level(struct flags *flags, const char *value)
+{
+    for (flags->log_level = 0; log_level_names[flags->log_level]; flags->log_level++)
+        if (strcmp(value, log_level_names[flags->log_level]) == 0)
+            return true;
+    return false;
 }
 
 static bool set_token(struct flags *flags, const char *value)
@@ -137,12 +176,53 @@ static const struct flag {
      .summary = "Cores for training, all jobs together. Default: all that are allowed",
      .expected = "a whole number from 1 to 512",
      .set = set_threads},
+    {.name = "--memory",
+     .variable = "DESCENTD_MEMORY",
+     .value_name = "SIZE",
+     .summary = "Memory for training, all jobs together. Default: 75% of what is allowed",
+     .expected = A_SIZE,
+     .set = set_memory},
+    {.name = "--max-queued",
+     .variable = "DESCENTD_MAX_QUEUED",
+     .value_name = "N",
+     .fallback = "1000",
+     .summary = "The most jobs that are queued, running or paused at once.",
+     .expected = A_COUNT,
+     .set = set_max_queued},
+    {.name = "--max-connections",
+     .variable = "DESCENTD_MAX_CONNECTIONS",
+     .value_name = "N",
+     .fallback = "65536",
+     .summary = "The most open connections, if the limit on open files allows.",
+     .expected = A_COUNT,
+     .set = set_max_connections},
+    {.name = "--client-timeout",
+     .variable = "DESCENTD_CLIENT_TIMEOUT",
+     .value_name = "DURATION",
+     .fallback = "120s",
+     .summary = "How long a client may take over its headers, or neither send nor read.",
+     .expected = "a duration from 1s to 1d, such as 30s or 5m",
+     .set = set_client_timeout},
+    {.name = "--min-free",
+     .variable = "DESCENTD_MIN_FREE",
+     .value_name = "SIZE",
+     .fallback = "1G",
+     .summary = "With less free disk, uploads and new jobs are refused.",
+     .expected = A_SIZE,
+     .set = set_min_free},
+    {.name = "--retain",
+     .variable = "DESCENTD_RETAIN",
+     .value_name = "DURATION",
+     .summary =
+         "Removes older finished work and unused datasets, but no aliased job. Default: never",
+     .expected = "a number with s, m, h or d, such as 30d",
+     .set = set_retain},
     {.name = "--max-upload",
      .variable = "DESCENTD_MAX_UPLOAD",
      .value_name = "SIZE",
      .fallback = "16G",
      .summary = "The largest table, counted after decompression.",
-     .expected = "a whole number of bytes, or of K, M, G or T, such as 500M",
+     .expected = A_SIZE,
      .set = set_max_upload},
     {.name = "--token",
      .variable = "DESCENTD_TOKEN",
@@ -156,6 +236,25 @@ static const struct flag {
      .summary = "Reads the token from a file, which keeps it out of the process list.",
      .expected = "the path of a file",
      .set = set_token_file},
+    {.name = "--tls-cert",
+     .variable = "DESCENTD_TLS_CERT",
+     .value_name = "FILE",
+     .summary = "Serves HTTPS with this PEM certificate chain.",
+     .expected = "the path of a file",
+     .set = set_tls_cert},
+    {.name = "--tls-key",
+     .variable = "DESCENTD_TLS_KEY",
+     .value_name = "FILE",
+     .summary = "The certificate's PEM key.",
+     .expected = "the path of a file",
+     .set = set_tls_key},
+    {.name = "--log-level",
+     .variable = "DESCENTD_LOG_LEVEL",
+     .value_name = "LEVEL",
+     .fallback = "info",
+     .summary = "With \"error\", only faults are logged.",
+     .expected = "info or error",
+     .set = set_log_level},
     {.name = "--cors-origin",
      .variable = "DESCENTD_CORS_ORIGIN",
      .value_name = "ORIGIN",
@@ -285,8 +384,14 @@ enum error_code flags_parse(struct flags *flags, char *const *arguments, struct 
     }
     if (flags->token && flags->token_file)
         return error_set(err, ERR_INVALID, "--token", "give a token or a token file, not both");
+    if (!flags->tls_cert != !flags->tls_key)
+        return error_set(err, ERR_MISSING_FIELD, flags->tls_cert ? "--tls-key" : "--tls-cert",
+                         "give both --tls-cert and --tls-key, or neither");
+    struct allowance allowed = allowance_of_process();
+    if (!flags->memory)
+        flags->memory = allowed.memory / 4 * 3;
     if (!flags->threads)
-        flags->threads = (unsigned)size_min(cores_allowed(), MAX_THREADS);
+        flags->threads = (unsigned)size_min(allowed.cores, MAX_THREADS);
     return flags->data_dir[0] ? ERR_NONE : default_data_dir(flags, err);
 }
 

@@ -3,6 +3,7 @@
 #define DESCENTD_FLAGS_H
 
 #include "core/descent.h"
+#include "server/log.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -18,7 +19,11 @@ struct flags {
     uint16_t port;
     char data_dir[PATH_MAX];
     unsigned threads;
-    uint64_t max_upload;
+    uint64_t memory, max_upload, min_free; /* bytes */
+    uint64_t max_queued, max_connections;
+    uint64_t client_timeout, retain; /* seconds; a `retain` of 0 is for ever */
+    enum log_level log_level;
+    const char *tls_cert, *tls_key; /* borrowed; both or neither */
     const char *token, *token_file; /* borrowed; at most one is set */
     char cors_origins[MAX_CORS_ORIGINS][MAX_ORIGIN_SIZE];
     size_t n_cors_origins;

@@ -1,8 +1,11 @@
+#include "api/quantity.h"
+#include "api/write.h"
 #include "server/flags.h"
 #include "server/heap.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
 #include "server/log.h"
+#include "server/log_writer.h"
 #include "server/routes/routes.h"
 #include "server/store/backup.h"
 #include "server/token.h"
@@ -21,6 +24,7 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 struct daemon {
     const struct flags *flags;
     struct token token;
+    struct tls tls;
     uv_loop_t loop;
     uv_signal_t signals[COUNT(stop_signals)];
     struct service *service;
@@ -73,6 +77,7 @@ static enum error_code set_access(struct daemon *daemon, const struct listener *
                  flags->data_dir);
     }
     *access = (struct access){.token = daemon->token.text[0] ? daemon->token.text : NULL,
+                              .https = flags->tls_cert,
                               .origins = flags->cors_origins,
                               .n_origins = flags->n_cors_origins};
     return ticket_key_derive(&access->ticket_key, service_secret(daemon->service), SECRET_SIZE,
@@ -86,9 +91,13 @@ static enum error_code start_serving(struct daemon *daemon, struct error *err)
                                .service = daemon->service,
                                .routes = routes,
                                .threads = flags->threads,
-                               .max_upload = flags->max_upload};
+                               .max_upload = flags->max_upload,
+                               .max_connections = flags->max_connections,
+                               .client_timeout = flags->client_timeout,
+                               .tls = &daemon->tls};
     struct listener listener;
-    if (listener_open(flags->host, flags->port, &listener, err))
+    if ((flags->tls_cert && tls_load(&daemon->tls, flags->tls_cert, flags->tls_key, err)) ||
+        listener_open(flags->host, flags->port, &listener, err))
         return err->code;
     if (set_access(daemon, &listener, &setup.access, err)) {
         (void)close(listener.socket);
@@ -96,7 +105,7 @@ static enum error_code start_serving(struct daemon *daemon, struct error *err)
     }
     if (http_server_start(&setup, listener.socket, &daemon->server, err))
         return err->code;
-    (void)printf("listening on %s\n", listener.url);
+    (void)printf("listening on %s://%s\n", flags->tls_cert ? "https" : "http", listener.address);
     (void)fflush(stdout);
     return ERR_NONE;
 }
@@ -113,7 +122,8 @@ static enum error_code prepare_process(const struct flags *flags, struct error *
     /* A closed pipe or a file size limit is then an error to report, not the end of the daemon. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    return ERR_NONE;
+    log_set_level(flags->log_level);
+    return log_writer_start(err);
 }
 
 static enum error_code serve(const struct flags *flags, struct error *err)
@@ -128,7 +138,11 @@ static enum error_code serve(const struct flags *flags, struct error *err)
         return error_system(err, -status, "starting the event loop");
     catch_signals(&daemon);
 
-    const struct service_limits limits = {.threads = flags->threads};
+    const struct service_limits limits = {.threads = flags->threads,
+                                          .memory = flags->memory,
+                                          .max_queued = flags->max_queued,
+                                          .min_free = flags->min_free,
+                                          .retain = flags->retain};
     enum error_code code =
         service_open(&daemon.loop, flags->data_dir, &limits, &daemon.service, err);
     if (!code) {
@@ -137,10 +151,12 @@ static enum error_code serve(const struct flags *flags, struct error *err)
         if (code)
             service_stop(daemon.service);
         else
-            log_info("descentd " DESCENT_VERSION ", threads: %u, kernels: %s, data: %s",
-                     flags->threads, instruction_set, flags->data_dir);
+            log_info("descentd " DESCENT_VERSION ", threads: %u, memory: %s, kernels: %s, data: %s",
+                     flags->threads, size_text(flags->memory).text, instruction_set,
+                     flags->data_dir);
         (void)uv_run(&daemon.loop, UV_RUN_DEFAULT);
         http_server_free(daemon.server);
+        tls_free(&daemon.tls);
         service_close(daemon.service);
     }
     daemon.stopping = true;
@@ -196,13 +212,24 @@ static enum error_code run_command(const struct flags *flags, struct error *err)
     return ERR_NONE;
 }
 
+/* For the person who typed the command, so not as a line of the log. */
+static void complain(const char *message)
+{
+    struct bytes text = {0};
+    write_printable(&text, message);
+    (void)fprintf(stderr, "descentd: %.*s\n", (int)text.size, text.data ? text.data : "");
+    bytes_free(&text);
+}
+
 int main(int argc, char **argv)
 {
     struct flags flags;
     struct error err;
     bool usable = !flags_parse(&flags, argv + (argc > 0), &err);
-    if (usable && !run_command(&flags, &err))
+    bool succeeded = usable && !run_command(&flags, &err);
+    log_writer_stop();
+    if (succeeded)
         return EXIT_SUCCESS;
-    log_error("%s", err.message);
+    complain(err.message);
     return usable ? EXIT_FAILURE : EXIT_USAGE;
 }

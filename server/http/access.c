@@ -61,9 +61,9 @@ bool access_shares_with(const struct access *access, const char *origin)
     return false;
 }
 
-static bool origin_is_own(const struct claims *claims)
+static bool origin_is_own(const struct access *access, const struct claims *claims)
 {
-    static const char scheme[] = "http://";
+    const char *scheme = access->https ? "https://" : "http://";
     return claims->host && starts_with(claims->origin, scheme) &&
            strcasecmp(claims->origin + strlen(scheme), claims->host) == 0;
 }
@@ -76,7 +76,8 @@ static enum error_code check_local(const struct access *access, const struct cla
                          "without a token only this machine is served, and Host \"%.128s\" is not "
                          "a loopback name; use localhost, or " SET_A_TOKEN,
                          claims->host ? claims->host : "");
-    if (claims->origin && !origin_is_own(claims) && !access_shares_with(access, claims->origin))
+    if (claims->origin && !origin_is_own(access, claims) &&
+        !access_shares_with(access, claims->origin))
         return error_set(err, ERR_FORBIDDEN, NULL,
                          "without a token, pages of \"%.128s\" may not call this daemon; allow "
                          "them with --cors-origin, or " SET_A_TOKEN,

@@ -18,6 +18,7 @@ struct access {
     struct ticket_key ticket_key;
     const char (*origins)[MAX_ORIGIN_SIZE];
     size_t n_origins;
+    bool https;
 };
 
 /* What a request says of itself. Absent values are NULL. */

@@ -132,6 +132,8 @@ enum error_code body_begin(struct exchange *exchange, uint64_t declared, struct 
     uint64_t most = request->setup->max_upload;
     if (brings_table && declared > most + (request->multipart ? MAX_SMALL_BODY : 0))
         return intake_too_large(most, err);
+    if (brings_table && kind != BODY_TABLE && service_check_disk(request->service, declared, err))
+        return err->code;
     if (!brings_table && declared > MAX_SMALL_BODY)
         return too_large("the body has", err);
     if (!request->multipart)

@@ -90,6 +90,21 @@ static uint64_t declared_size(const struct exchange *exchange)
     return length ? strtoull(length, NULL, 10) : 0;
 }
 
+/* Past the cap a health check is still answered, so that a busy daemon is not taken for dead. */
+static enum error_code check_place(struct exchange *exchange, struct error *err)
+{
+    struct peers *peers = &exchange->server->peers;
+    if (peer_has_place(peers, exchange->peer))
+        return ERR_NONE;
+    reply_header(&exchange->request, "Connection", "close");
+    if (exchange->match.route->audience == AUDIENCE_ANYONE)
+        return ERR_NONE;
+    return error_set(err, ERR_TOO_MANY, NULL,
+                     "%zu connections are open, which is the limit; try again, or start descentd "
+                     "with a higher --max-connections and limit on open files",
+                     peers->most);
+}
+
 /* Once, so that a request sees one job from start to end. */
 static void resolve_alias(struct exchange *exchange)
 {
@@ -124,6 +139,8 @@ static enum error_code admit(struct exchange *exchange, const char *method, cons
         *err = unrouted;
         return err->code;
     }
+    if (check_place(exchange, err))
+        return err->code;
     resolve_alias(exchange);
     if (route->idempotent && fingerprint_read_key(request, err))
         return err->code;
@@ -137,6 +154,7 @@ static enum MHD_Result queue_reply(struct exchange *exchange)
 {
     struct MHD_Response *response = exchange->response;
     exchange->response = NULL;
+    exchange->answered_at = clock_seconds();
     exchange->receiving = false;
     enum MHD_Result result = MHD_queue_response(exchange->connection, exchange->status, response);
     MHD_destroy_response(response);
@@ -152,6 +170,11 @@ static enum MHD_Result begin(struct exchange *exchange, const char *method, cons
     if (admit(exchange, method, path, version, &err))
         reply_error(&exchange->request, &err);
     exchange->admitted = !exchange->replied;
+    /* Only those who may use the daemon get to take their time. */
+    if (exchange->admitted && exchange->match.route->audience != AUDIENCE_ANYONE)
+        peer_serve(exchange->peer);
+    else
+        peer_wait(&exchange->server->peers, exchange->peer, uv_now(exchange->request.setup->loop));
     if (exchange->response && (request_header(&exchange->request, "Expect") ||
                                declared_size(exchange) > MAX_DISCARDED_BYTES))
         return queue_reply(exchange);

@@ -2,6 +2,7 @@
 #ifndef DESCENTD_HTTP_EXCHANGE_H
 #define DESCENTD_HTTP_EXCHANGE_H
 
+#include "server/http/peers.h"
 #include "server/http/request.h"
 
 #include <microhttpd.h>
@@ -20,6 +21,7 @@ struct exchange {
     struct http_server *server;
     LIST_ENTRY(exchange) link;
     struct MHD_Connection *connection; /* NULL once it is done with the request */
+    struct peer *peer;                 /* valid while `connection` is */
     unsigned holds;                    /* the connection's included */
     struct route_match match;
     void (*release_state)(void *state);
@@ -32,6 +34,8 @@ struct exchange {
 
     bool replied, removing_files;
     unsigned status;
+    enum error_code refusal;
+    double began_at, answered_at; /* the second is 0 until the reply is queued */
     struct form headers;
     struct MHD_Response *response; /* until it is queued */
     struct stream stream;
@@ -47,7 +51,9 @@ struct http_server {
     uv_idle_t idle;
     uv_timer_t tick;
     struct exchange_list exchanges; /* those with a connection */
-    size_t connections;
+    struct peers peers;
+    struct traffic *traffic; /* for each route, and for requests that match none */
+    size_t streams;
     bool stopping;
 };
 
@@ -88,6 +94,10 @@ request_step fingerprint_read_key, fingerprint_request;
 /* reply.c. Takes `response`, which is NULL if memory ran out. `type` may be NULL. */
 void reply_with(struct exchange *exchange, unsigned status, const char *type,
                 struct MHD_Response *response);
+
+/* traffic.c. The first is released with free(), and the second comes as a request ends. */
+struct traffic *traffic_create(const struct route *routes);
+void traffic_note(const struct exchange *exchange, bool complete);
 
 /* stream.c */
 void stream_tick(struct exchange *exchange, uint64_t now);

@@ -20,6 +20,7 @@ struct intake {
     struct reading reading;
     uint64_t size;
     bool final, taken;
+    struct error no_room; /* set once the disk is down to --min-free */
     uv_work_t cleanup;
 
     void *context;
@@ -50,6 +51,8 @@ static void after_closing(uv_work_t *work, int status)
 
 static const struct error *failure(const struct intake *intake)
 {
+    if (intake->no_room.code)
+        return &intake->no_room;
     if (intake->spool.failed)
         return &intake->spool.error;
     if (intake->final && reading_has_ended(&intake->reading) && intake->reading.error.code)
@@ -66,6 +69,8 @@ static void advance(struct intake *intake)
             (void)uv_queue_work(intake->setup->loop, &intake->cleanup, close_files, after_closing);
         return;
     }
+    if (intake->reading.request.durable)
+        (void)service_check_disk(intake->setup->service, 0, &intake->no_room);
     const struct error *error = failure(intake);
     if (!error && intake->upload) {
         spool_advance(spool);

@@ -20,8 +20,8 @@ static bool describe(struct listener *listener)
                     NI_NUMERICHOST | NI_NUMERICSERV))
         return false;
     bool bracketed = address->sa_family == AF_INET6;
-    text_format(listener->url, sizeof listener->url, "http://%s%s%s:%s", bracketed ? "[" : "", host,
-                bracketed ? "]" : "", port);
+    text_format(listener->address, sizeof listener->address, "%s%s%s:%s", bracketed ? "[" : "",
+                host, bracketed ? "]" : "", port);
     listener->loopback = address_is_loopback(address);
     return true;
 }

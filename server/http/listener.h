@@ -7,7 +7,7 @@
 struct listener {
     int socket;
     bool loopback;
-    char url[96]; /* of the address that was bound */
+    char address[96]; /* of the address that was bound */
 };
 
 enum error_code listener_open(const char *host, uint16_t port, struct listener *listener,

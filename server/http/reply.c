@@ -126,6 +126,9 @@ void reply_error(struct request *request, const struct error *error)
                   error->message);
     if (status == MHD_HTTP_UNAUTHORIZED)
         reply_header(request, "WWW-Authenticate", "Bearer");
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS)
+        reply_header(request, "Retry-After", "1");
+    exchange->refusal = error->code;
     reply_problem(request, status, problem_json(error));
     exchange_remove_files(exchange);
 }

@@ -1,6 +1,7 @@
 #include "server/http/exchange.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 
 /* There may be thousands of streams, and their heartbeats find a dead one too. */
@@ -8,7 +9,9 @@ enum { PROBE_MILLISECONDS = 500, STREAM_PROBE_MILLISECONDS = 5000 };
 
 struct exchange *exchange_create(struct http_server *server, struct MHD_Connection *connection)
 {
-    struct exchange *exchange = malloc(sizeof *exchange);
+    struct peer *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    struct exchange *exchange = peer ? malloc(sizeof *exchange) : NULL;
     if (!exchange)
         return NULL;
     *exchange = (struct exchange){
@@ -17,6 +20,8 @@ struct exchange *exchange_create(struct http_server *server, struct MHD_Connecti
                     .id = exchange->match.id},
         .server = server,
         .connection = connection,
+        .peer = peer,
+        .began_at = clock_seconds(),
         .holds = 1,
         .receiving = true,
         .probed_at = uv_now(server->setup.loop),
@@ -85,6 +90,7 @@ void exchange_disconnected(struct exchange *exchange)
 {
     struct request *request = &exchange->request;
     LIST_REMOVE(exchange, link);
+    exchange->server->streams -= exchange->stream.source != NULL;
     exchange->connection = NULL;
     exchange->dropped = true;
     if (!exchange->replied && request->on_leave)
@@ -135,12 +141,6 @@ void request_wake(void *request)
     server_run_soon(exchange->server);
 }
 
-static int socket_of(const struct exchange *exchange)
-{
-    return MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-        ->connect_fd;
-}
-
 void exchange_drop(struct exchange *exchange)
 {
     if (exchange->dropped)
@@ -148,8 +148,19 @@ void exchange_drop(struct exchange *exchange)
     exchange->dropped = true;
     /* The event on the socket makes libmicrohttpd look at it again. */
     if (!exchange->suspended)
-        (void)shutdown(socket_of(exchange), SHUT_RDWR);
+        (void)shutdown(exchange->peer->socket, SHUT_RDWR);
     request_wake(exchange);
+}
+
+static bool has_hung_up(const struct exchange *exchange)
+{
+    int socket = exchange->peer->socket;
+    /* After the body, what is left unread is no reason to stay: TLS says goodbye in bytes. */
+    if (!exchange->receiving)
+        return poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
+    char byte;
+    ssize_t count = recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
+    return count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
 }
 
 void exchange_probe(struct exchange *exchange, uint64_t now)
@@ -160,8 +171,6 @@ void exchange_probe(struct exchange *exchange, uint64_t now)
     if (!unwatched || now - exchange->probed_at < interval)
         return;
     exchange->probed_at = now;
-    char byte;
-    ssize_t count = recv(socket_of(exchange), &byte, 1, MSG_PEEK | MSG_DONTWAIT);
-    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
+    if (has_hung_up(exchange))
         exchange_drop(exchange);
 }

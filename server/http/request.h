@@ -49,6 +49,9 @@ bool request_is_over(const struct request *request);
 /* Whether the daemon is stopping, and waits only for the step under way. */
 bool request_is_hurried(const struct request *request);
 
+/* Appends the server's part of /metrics. */
+void request_write_series(const struct request *request, struct bytes *out);
+
 /* A step of a route. An error becomes the reply. */
 typedef enum error_code request_step(struct request *request, struct error *err);
 void request_run(struct request *request, request_step *step);

@@ -1,15 +1,9 @@
 #include "server/http/exchange.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-enum {
-    TICK_MILLISECONDS = 250,
-    IDLE_TIMEOUT_SECONDS = 120,
-    MAX_CONNECTIONS = 65536,
-    SPARE_FILES = 1024,
-};
+enum { TICK_MILLISECONDS = 250 };
 
 static void run(struct http_server *server);
 
@@ -80,6 +74,7 @@ static void on_tick(uv_timer_t *tick)
         exchange_probe(exchange, now);
         stream_tick(exchange, now);
     }
+    peers_expire(&server->peers, now);
     /* Timeouts fire only in a run. */
     server_run_soon(server);
 }
@@ -87,14 +82,17 @@ static void on_tick(uv_timer_t *tick)
 static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
                           enum MHD_ConnectionNotificationCode code)
 {
-    (void)connection, (void)slot;
     struct http_server *server = context;
+    struct peers *peers = &server->peers;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        if (server->connections++ == 0)
+        *slot = peer_open(peers, connection, uv_now(server->setup.loop));
+        if (!uv_is_active((uv_handle_t *)&server->tick))
             (void)uv_timer_start(&server->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
         return;
     }
-    if (--server->connections == 0)
+    if (*slot)
+        peer_close(peers, *slot);
+    if (!peers->served && !peers->surplus)
         (void)uv_timer_stop(&server->tick);
     /* After the connection limit was reached, only another run starts accepting again. */
     server_run_soon(server);
@@ -103,33 +101,36 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_RequestTerminationCode code)
 {
-    (void)context, (void)connection, (void)code;
-    if (*slot)
-        exchange_disconnected(*slot);
+    (void)connection;
+    struct http_server *server = context;
+    struct exchange *exchange = *slot;
+    if (!exchange)
+        return;
     *slot = NULL;
-}
-
-/* Raises the limit on open files, and leaves some of them for storage. */
-static unsigned connection_limit(void)
-{
-    struct rlimit files = {0};
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        struct rlimit raised = {files.rlim_max, files.rlim_max};
-        if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
-            files = raised;
-    }
-    size_t spare = size_min(files.rlim_cur / 2, SPARE_FILES);
-    return (unsigned)size_min(size_max(files.rlim_cur - spare, 1), MAX_CONNECTIONS);
+    bool complete = code == MHD_REQUEST_TERMINATED_COMPLETED_OK;
+    traffic_note(exchange, complete);
+    peer_wait(&server->peers, exchange->peer, uv_now(server->setup.loop));
+    exchange_disconnected(exchange);
 }
 
 static struct MHD_Daemon *start_daemon(struct http_server *server, int socket)
 {
+    const struct http_setup *setup = &server->setup;
+    const struct tls *tls = setup->tls;
+    struct MHD_OptionItem https[] = {
+        {tls->key.data ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, tls->key.data},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls->key.data ? MHD_USE_TLS : 0);
+    unsigned accepted = peers_init(&server->peers, setup->max_connections, setup->client_timeout);
     /* clang-format off */
-    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                            dispatch, server,
+    return MHD_start_daemon(flags, 0, NULL, NULL, dispatch, server,
+                            MHD_OPTION_ARRAY, https,
                             MHD_OPTION_LISTEN_SOCKET, socket,
-                            MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
-                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_SECONDS,
+                            MHD_OPTION_CONNECTION_LIMIT, accepted,
+                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)setup->client_timeout,
                             MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
                             MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
                             MHD_OPTION_END);
@@ -140,7 +141,10 @@ enum error_code http_server_start(const struct http_setup *setup, int socket,
                                   struct http_server **started, struct error *err)
 {
     struct http_server *server = calloc(1, sizeof *server);
-    if (!server) {
+    if (server)
+        server->traffic = traffic_create(setup->routes);
+    if (!server || !server->traffic) {
+        free(server);
         (void)close(socket);
         return error_no_memory(err);
     }
@@ -155,7 +159,7 @@ enum error_code http_server_start(const struct http_setup *setup, int socket,
     if (!info || uv_poll_init(setup->loop, &server->poll, info->epoll_fd)) {
         if (server->daemon)
             MHD_stop_daemon(server->daemon);
-        free(server);
+        http_server_free(server);
         return error_set(err, ERR_IO, NULL, "libmicrohttpd could not start");
     }
     (void)uv_idle_init(setup->loop, &server->idle);
@@ -179,5 +183,7 @@ void http_server_stop(struct http_server *server)
 
 void http_server_free(struct http_server *server)
 {
+    if (server)
+        free(server->traffic);
     free(server);
 }

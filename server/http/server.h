@@ -4,6 +4,7 @@
 
 #include "server/http/intake.h"
 #include "server/http/route.h"
+#include "server/http/tls.h"
 
 /* What it points to is borrowed for the server's life. */
 struct http_setup {
@@ -12,7 +13,9 @@ struct http_setup {
     const struct route *routes;
     struct access access;
     unsigned threads; /* that may share the reading or predicting of one table */
-    uint64_t max_upload;
+    uint64_t max_upload, max_connections;
+    uint64_t client_timeout; /* seconds */
+    const struct tls *tls;
 };
 
 struct http_server;

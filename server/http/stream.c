@@ -54,6 +54,7 @@ void reply_stream(struct request *request, const char *type, const struct stream
         return;
     }
     exchange->stream.source = source;
+    exchange->server->streams++;
     exchange->stream.spoke_at = uv_now(request->setup->loop);
     reply_with(exchange, MHD_HTTP_OK, type,
                MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, UNCHUNKED_BLOCK_BYTES,

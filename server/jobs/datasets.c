@@ -69,9 +69,8 @@ static void refuse_if_needed(struct db *db, const char *id)
                   row_text(row, 0), row_text(row, 1), id);
 }
 
-static void delete_dataset(void *errand, struct db *db)
+void dataset_remove(struct db *db, const char *id)
 {
-    const char *id = ((struct call *)errand)->id;
     sqlite3_stmt *row =
         dataset_find(db,
                      "SELECT table_file, source_file, (SELECT count(*) FROM datasets "
@@ -86,6 +85,11 @@ static void delete_dataset(void *errand, struct db *db)
     db_drop_file(db, &table);
     if (!shares_source)
         db_drop_file(db, &source);
+}
+
+static void delete_dataset(void *errand, struct db *db)
+{
+    dataset_remove(db, ((struct call *)errand)->id);
     db_shrink(db);
 }
 

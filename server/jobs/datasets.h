@@ -10,6 +10,9 @@ sqlite3_stmt *dataset_find(struct db *db, const char *sql, const char *id);
 /* An errand_query that sets a call's JSON to the dataset with the call's id. */
 void dataset_read_resource(void *call, struct db *db);
 
+/* In a write, as job_remove is. It refuses one that unfinished work needs. */
+void dataset_remove(struct db *db, const char *id);
+
 /* On the pool: syncs its files and describes it. */
 enum error_code upload_prepare(struct upload *upload, struct error *err);
 /* In a write. If the dataset is stored already, that one stands. */

@@ -57,6 +57,7 @@ enum error_code enrolment_announce(struct enrolment *enrolment, struct error *er
     struct job *job = enrolment->job;
     job->first_seq = STAILQ_FIRST(&job->journal.runs)->first;
     journal_publish(job);
+    job_note_change(job);
     if (job_register(job))
         return ERR_NONE;
     return error_set(err, ERR_NO_MEMORY, NULL,

@@ -28,6 +28,7 @@ bool job_register(struct job *job)
     if (!tsearch(job->record.id, &job->service->jobs_by_id, compare_ids))
         return false;
     TAILQ_INSERT_TAIL(&job->service->jobs, job, link);
+    job->service->n_jobs++;
     return true;
 }
 
@@ -35,6 +36,7 @@ void job_unregister(struct job *job)
 {
     tdelete(job->record.id, &job->service->jobs_by_id, compare_ids);
     TAILQ_REMOVE(&job->service->jobs, job, link);
+    job->service->n_jobs--;
 }
 
 struct job *job_find(struct service *service, const char *id)

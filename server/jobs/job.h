@@ -182,6 +182,11 @@ void orders_answer(struct job *job);
 void orders_dismiss(struct job *job, struct orders *orders, const struct error *err);
 void orders_refuse_waits(struct job *job);
 
+/* series.c: what is told of jobs, in the log and in /metrics. */
+
+/* Its record has a new status. */
+void job_note_change(struct job *job);
+
 /* results.c: what a job leaves behind. */
 
 /*

@@ -40,6 +40,7 @@ void journal_set_status(struct job *job, enum job_status status)
         record->started_at = unix_now();
     if (job_status_is_final(status))
         wind_up(job);
+    job_note_change(job);
 
     size_t start = events_begin_record(events);
     if (job_status_is_final(status)) {

@@ -240,10 +240,3 @@ struct job_view record_view(const struct record *record, enum job_status status)
         .finished_at = job_status_is_final(status) ? record->finished_at : 0,
     };
 }
-
-double unix_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}

@@ -76,7 +76,4 @@ struct job_view record_view(const struct record *record, enum job_status status)
 
 void refuse_unknown_job(struct db *db, const char *id);
 
-/* Seconds since 1970. */
-double unix_now(void);
-
 #endif

@@ -49,6 +49,7 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     scheduler_init(&made->scheduler, threads);
     uv_timer_init(loop, &made->retry);
     made->retry.data = made;
+    retention_init(&made->retention, made);
     enum error_code code = platform_describe(&made->platform, err);
     if (!code)
         code = store_open(loop, directory, restore, made, &made->store, err);
@@ -62,6 +63,7 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     cache_init(&made->tables, loop, made->store, &made->directory->files, &table_cache);
     cache_init(&made->models, loop, made->store, &made->directory->files, &model_cache);
     advance_all(made);
+    retention_start(&made->retention);
     *service = made;
     return ERR_NONE;
 }
@@ -97,6 +99,8 @@ void service_close(struct service *service)
     if (service->store)
         store_close(service->store);
     uv_close((uv_handle_t *)&service->retry, free_service);
+    /* Last, because libuv finishes closing in reverse. */
+    retention_close(&service->retention);
     uv_run(loop, UV_RUN_NOWAIT);
 }
 

@@ -36,9 +36,13 @@ struct caller {
     void *context;
 };
 
+/* After the first, 0 is no limit. */
 struct service_limits {
     struct elsewhere *elsewhere; /* takes some or all of the jobs; may be NULL */
     unsigned threads;            /* that training takes of libuv's pool, which must have more */
+    uint64_t memory, min_free;   /* bytes */
+    size_t max_queued;           /* jobs that have not ended */
+    uint64_t retain;             /* seconds */
 };
 
 /*
@@ -63,6 +67,13 @@ enum { SECRET_SIZE = 32 };
 const uint8_t *service_secret(const struct service *service);
 /* The helpers that training uses, for other work to borrow. */
 struct crew *service_crew(const struct service *service);
+/* Refuses new work while there are --max-queued jobs, or the disk is below --min-free. */
+enum error_code service_check_room(const struct service *service, struct error *err);
+/* Refuses to store `coming` more bytes if that leaves less than --min-free. */
+enum error_code service_check_disk(const struct service *service, uint64_t coming,
+                                   struct error *err);
+/* The kernel knows it without asking the disk. UINT64_MAX if the file system does not say. */
+uint64_t service_free_disk(const struct service *service);
 /* Appends its part of /metrics. */
 void service_write_series(const struct service *service, struct bytes *out);
 

@@ -6,6 +6,7 @@
 #include "server/jobs/cache.h"
 #include "server/jobs/event_log.h"
 #include "server/jobs/listeners.h"
+#include "server/jobs/retention.h"
 #include "server/jobs/scheduler.h"
 #include "server/jobs/share.h"
 #include "server/store/store.h"
@@ -25,6 +26,8 @@ struct service {
     /* The jobs that have not ended, oldest first and in a search tree by id. */
     struct jobs jobs;
     void *jobs_by_id;
+    size_t n_jobs, n_submissions;       /* the second are on their way to the first */
+    uint64_t changes[JOB_STATUS_COUNT]; /* to each status, since the start */
     struct scheduler scheduler;
     struct shares shares;
     uv_timer_t retry; /* of writes that failed */
@@ -33,6 +36,7 @@ struct service {
     struct listeners listeners; /* those who follow every job */
     struct cache tables, models;
     struct aliases aliases;
+    struct retention retention;
 };
 
 #endif

@@ -16,6 +16,7 @@ struct submission {
 
 static void free_submission(struct submission *submission)
 {
+    submission->call.service->n_submissions--;
     enrolment_free(&submission->enrolment);
     free(submission);
 }
@@ -120,6 +121,12 @@ void service_submit(struct service *service, struct job_request *request, struct
                                       .once = *once};
     job->record.request = *request;
     *request = (struct job_request){0};
+    bool has_room = !service_check_room(service, &submission->call.errand.error);
+    service->n_submissions++;
+    if (!has_room) {
+        refuse(submission, &submission->call.errand.error);
+        return;
+    }
     if (upload)
         job->engine.inputs.source.table = table_retain(upload->table);
     inputs_open(&job->engine.inputs, service, &job->record.request, opened, submission);

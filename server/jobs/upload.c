@@ -117,6 +117,7 @@ void upload_store(struct upload *upload, struct db *db)
 {
     struct spooled *spooled = spooled_of(upload);
     struct sql_value id = sql_text(upload->id), digest = sql_blob(upload->digest, DIGEST_SIZE);
+    DB_RUN(db, "REPLACE INTO last_use VALUES ('dataset', ?1, unixepoch())", id);
     /* Other bytes with the same id fail the insert, and are never taken for these. */
     spooled->created =
         !DB_RUN(db, "SELECT 1 FROM datasets WHERE id = ?1 AND digest = ?2", id, digest);

@@ -1,3 +1,4 @@
+#include "api/quantity.h"
 #include "server/routes/handlers.h"
 
 #include <stdlib.h>
@@ -5,7 +6,6 @@
 #include <time.h>
 
 enum {
-    DAY_SECONDS = 24 * 60 * 60,
     MAX_TTL_DAYS = 366,
     MAX_TICKET_JOBS = 100, /* the ticket names them, and must fit in a URL */
 };
@@ -13,7 +13,7 @@ enum {
 struct ticketing {
     struct names jobs;
     size_t checked;
-    int64_t ttl;
+    uint64_t ttl;
 };
 
 static void release(void *state)
@@ -71,22 +71,10 @@ static enum error_code gather_fields(struct request *request, struct error *err)
     return code;
 }
 
-static enum error_code read_ttl(const char *text, int64_t *ttl, struct error *err)
+static enum error_code read_ttl(const char *text, uint64_t *ttl, struct error *err)
 {
-    static const struct {
-        const char *suffix;
-        int seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"m", 60}, {"h", 60 * 60}, {"d", DAY_SECONDS}};
-    char *suffix;
-    double count = strtod(text, &suffix);
-    for (size_t i = 0; i < COUNT(units); i++) {
-        double seconds = count * units[i].seconds;
-        if (strcmp(suffix, units[i].suffix) == 0 && seconds >= 1 &&
-            seconds <= (double)MAX_TTL_DAYS * DAY_SECONDS) {
-            *ttl = (int64_t)seconds;
-            return ERR_NONE;
-        }
-    }
+    if (duration_read(text, MAX_TTL_DAYS, ttl))
+        return ERR_NONE;
     return error_set(err, ERR_OUT_OF_RANGE, "ttl",
                      "ttl: expected seconds, or a duration such as 15m, 24h or 7d, from 1s to %dd; "
                      "got \"%.64s\"",
@@ -108,7 +96,7 @@ static enum error_code issue(struct request *request, struct error *err)
 {
     const struct ticketing *ticketing = request->state;
     /* The clock's second has begun already, so the next one starts the ticket's life. */
-    int64_t expiry = time(NULL) + 1 + ticketing->ttl;
+    int64_t expiry = time(NULL) + 1 + (int64_t)ticketing->ttl;
     struct bytes ticket = {0};
     enum error_code code =
         ticket_issue(&request->setup->access.ticket_key, (const char *const *)ticketing->jobs.items,

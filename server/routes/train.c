@@ -63,6 +63,9 @@ enum error_code train_prepare(struct request *request, struct error *err)
     if (check_names(&request->query, err) || form_boolean(&request->query, "wait", &wait, err) ||
         events_check_options(request, err))
         return err->code;
+    /* Before any upload, unless it may be a repeat, which needs no room. */
+    if (!request->once.key[0] && !request->intake && service_check_room(request->service, err))
+        return err->code;
     return dataset_start_reading(request, DATA_PREFIX, false, err);
 }
 

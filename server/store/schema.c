@@ -36,6 +36,22 @@ static const char *const migrations[] = {
     "CREATE TRIGGER job_drops_its_key AFTER DELETE ON jobs"
     "  BEGIN DELETE FROM idempotency WHERE resource = old.id; END;"
 
+    /* For --retain: when a job ended, and when a dataset was last uploaded or trained on. */
+    "CREATE TABLE last_use ("
+    "  kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id))"
+    "  WITHOUT ROWID;"
+    "CREATE INDEX last_use_by_age ON last_use (kind, at);"
+    "CREATE INDEX jobs_by_validation ON jobs (validation) WHERE validation IS NOT NULL;"
+    "CREATE TRIGGER job_ends AFTER UPDATE OF status ON jobs"
+    "  WHEN new.status IN ('succeeded', 'failed', 'cancelled') BEGIN"
+    "  REPLACE INTO last_use SELECT 'job', new.id, unixepoch() WHERE new.id NOT LIKE '%-%';"
+    "  UPDATE last_use SET at = unixepoch()"
+    "    WHERE kind = 'dataset' AND id IN (new.dataset, new.validation); END;"
+    "CREATE TRIGGER job_goes AFTER DELETE ON jobs"
+    "  BEGIN DELETE FROM last_use WHERE kind = 'job' AND id = old.id; END;"
+    "CREATE TRIGGER dataset_goes AFTER DELETE ON datasets"
+    "  BEGIN DELETE FROM last_use WHERE kind = 'dataset' AND id = old.id; END;"
+
     /* A row is a run of one job's events, and `seq` is that of the last. */
     "CREATE TABLE events ("
     "  seq INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, count INTEGER NOT NULL,"

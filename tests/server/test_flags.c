@@ -1,4 +1,4 @@
-#include "server/cores.h"
+#include "server/allowance.h"
 #include "server/flags.h"
 
 #include <stdlib.h>
@@ -29,7 +29,10 @@ static void the_defaults_listen_on_loopback_without_a_token(void **state)
     assert_string_equal(flags.host, "127.0.0.1");
     assert_int_equal(flags.port, 8080);
     assert_string_equal(flags.data_dir, "/home/ada/.local/share/descentd");
-    assert_int_equal(flags.threads, cores_allowed());
+    assert_int_equal(flags.threads, allowance_of_process().cores);
+    assert_int_equal(flags.memory, allowance_of_process().memory / 4 * 3);
+    assert_int_equal(flags.min_free, 1 << 30);
+    assert_int_equal(flags.retain, 0);
     assert_int_equal(flags.max_upload, 16ULL << 30);
     assert_null(flags.token);
     assert_null(flags.token_file);
@@ -97,21 +100,40 @@ static void a_bad_value_is_refused_under_its_flag(void **state)
 {
     (void)state;
     static char *const bad[][2] = {
-        {"--listen", "8080"},         {"--listen", ":8080"},
-        {"--listen", "host:65536"},   {"--listen", "::1:80"},
-        {"--listen", "host:-1"},      {"--threads", "0"},
-        {"--threads", "2x"},          {"--threads", "99999999999999999999"},
-        {"--max-upload", "1.5G"},     {"--max-upload", "0"},
-        {"--max-upload", "9999999T"}, {"--token", ""},
-        {"--data-dir", ""},           {"--cors-origin", "*"},
-        {"--cors-origin", "a.com"},   {"--cors-origin", "https://a.example/app"},
-        {"--cors-origin", "null"},    {"--cors-origin", ""},
+        {"--listen", "8080"},
+        {"--listen", ":8080"},
+        {"--listen", "host:65536"},
+        {"--listen", "::1:80"},
+        {"--listen", "host:-1"},
+        {"--threads", "0"},
+        {"--threads", "2x"},
+        {"--threads", "99999999999999999999"},
+        {"--max-upload", "1.5G"},
+        {"--max-upload", "0"},
+        {"--max-upload", "9999999T"},
+        {"--token", ""},
+        {"--data-dir", ""},
+        {"--cors-origin", "*"},
+        {"--cors-origin", "a.com"},
+        {"--cors-origin", "https://a.example/app"},
+        {"--cors-origin", "null"},
+        {"--cors-origin", ""},
+        {"--memory", "0"},
+        {"--min-free", "-1"},
+        {"--retain", "30"},
+        {"--retain", "0d"},
+        {"--retain", "1y"},
+        {"--max-queued", "0"},
+        {"--max-connections", "1k"},
+        {"--client-timeout", "2d"},
+        {"--log-level", "loud"},
     };
     for (size_t i = 0; i < COUNT(bad); i++) {
         assert_int_equal(PARSE(bad[i][0], bad[i][1]), ERR_INVALID);
         assert_string_equal(err.field, bad[i][0]);
     }
     assert_int_equal(PARSE("--token", "a", "--token-file", "b"), ERR_INVALID);
+    assert_int_equal(PARSE("--tls-cert", "a"), ERR_MISSING_FIELD);
 }
 
 /* `--token $UNSET --listen …` must not start a daemon whose token is "--listen". */

@@ -1,5 +1,5 @@
-/* What the daemon reads from files as it starts: its CPU quota and its token. */
-#include "server/cores.h"
+/* What the daemon reads from files as it starts: its cgroups' limits and its token. */
+#include "server/allowance.h"
 #include "server/token.h"
 
 #include <ftw.h>
@@ -48,13 +48,13 @@ static void the_tightest_quota_on_the_way_to_the_root_counts(void **state)
     assert_int_equal(mkdir("pod", 0700) || mkdir("pod/app", 0700), 0);
     put("membership", "0::/pod/app\n");
     put("pod/app/cpu.max", "max 100000\n");
-    assert_int_equal(cores_quota("membership", "."), UINT_MAX);
+    assert_int_equal(allowance_of_cgroups("membership", ".").cores, UINT64_MAX);
     put("pod/cpu.max", "350000 100000\n");
-    assert_int_equal(cores_quota("membership", "."), 3);
+    assert_int_equal(allowance_of_cgroups("membership", ".").cores, 3);
     put("pod/app/cpu.max", "800000 100000\n");
-    assert_int_equal(cores_quota("membership", "."), 3);
+    assert_int_equal(allowance_of_cgroups("membership", ".").cores, 3);
     put("cpu.max", "50000 100000\n");
-    assert_int_equal(cores_quota("membership", "."), 1);
+    assert_int_equal(allowance_of_cgroups("membership", ".").cores, 1);
 }
 
 /* A container sees the host's path for its group, but has that group mounted as the root. */
@@ -65,10 +65,24 @@ static void a_version_1_quota_is_found_in_a_container(void **state)
     put("membership", "5:memory:/docker/abc\n4:cpu,cpuacct:/docker/abc\nnonsense\n");
     put("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
     put("cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
-    assert_int_equal(cores_quota("membership", "."), UINT_MAX);
+    assert_int_equal(allowance_of_cgroups("membership", ".").cores, UINT64_MAX);
     put("cpu,cpuacct/cpu.cfs_quota_us", "200000\n");
-    assert_int_equal(cores_quota("membership", "."), 2);
-    assert_int_equal(cores_quota("absent", "."), UINT_MAX);
+    assert_int_equal(allowance_of_cgroups("membership", ".").cores, 2);
+    assert_int_equal(allowance_of_cgroups("absent", ".").cores, UINT64_MAX);
+}
+
+static void the_tightest_memory_limit_counts_in_either_version(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("pod", 0700) || mkdir("pod/app", 0700) || mkdir("memory", 0700), 0);
+    put("membership", "5:memory:/docker/abc\n0::/pod/app\n");
+    put("pod/app/memory.max", "max\n");
+    assert_int_equal(allowance_of_cgroups("membership", ".").memory, UINT64_MAX);
+    put("memory/memory.limit_in_bytes", "9223372036854771712\n");
+    put("pod/memory.max", "8589934592\n");
+    assert_int_equal(allowance_of_cgroups("membership", ".").memory, 8ULL << 30);
+    put("memory/memory.limit_in_bytes", "536870912\n");
+    assert_int_equal(allowance_of_cgroups("membership", ".").memory, 512 << 20);
 }
 
 static void a_made_token_is_private_and_lasts(void **state)
@@ -116,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(the_tightest_quota_on_the_way_to_the_root_counts),
         IN_SCRATCH(a_version_1_quota_is_found_in_a_container),
+        IN_SCRATCH(the_tightest_memory_limit_counts_in_either_version),
         IN_SCRATCH(a_made_token_is_private_and_lasts),
         IN_SCRATCH(a_token_file_holds_one_word),
     };

@@ -50,7 +50,10 @@ static void prepare(struct reply *reply)
 {
     const struct call *call = &reply->call;
     CURL *curl = reply->curl;
-    curl_easy_setopt(curl, CURLOPT_URL, format("http://%s%s", daemon_address(), call->path));
+    const char *base = call->base ? call->base : format("http://%s", daemon_address());
+    curl_easy_setopt(curl, CURLOPT_URL, format("%s%s", base, call->path));
+    if (call->certificate)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, call->certificate);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(curl, CURLOPT_NOBODY, (long)(strcmp(call->method, "HEAD") == 0));

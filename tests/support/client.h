@@ -19,6 +19,8 @@ struct call {
     const char *const *parts; /* "name=value" or "name=@file" */
     const char *const *headers;
     bool http_1_0;
+    const char *base;        /* such as "https://localhost:40000"; by default the daemon's */
+    const char *certificate; /* a file with the one certificate to trust */
 };
 
 struct reply {

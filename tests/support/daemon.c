@@ -38,12 +38,13 @@ const char *daemon_log(void)
     return file_text(log_path());
 }
 
-static void become_daemon(const char **arguments, int output)
+static void become_daemon(const char **arguments, int output, int log)
 {
     /* A test that crashes must not leave its daemon behind. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(output, STDOUT_FILENO);
-    dup2(open(log_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+    dup2(log >= 0 ? log : open(log_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
+         STDERR_FILENO);
     execv(arguments[0], (char **)arguments);
     perror(arguments[0]);
     _exit(EXIT_FAILURE);
@@ -58,7 +59,7 @@ static int end_with(int signal)
     return status;
 }
 
-void daemon_start(const char *const *flags)
+static bool launch(const char *const *flags, int log)
 {
     assert_int_equal(pid, 0);
     const char *temporary = getenv("TMPDIR");
@@ -78,16 +79,34 @@ void daemon_start(const char *const *flags)
     pid = fork();
     assert_true(pid >= 0);
     if (pid == 0)
-        become_daemon(arguments, ends[1]);
+        become_daemon(arguments, ends[1], log);
     close(ends[1]);
     FILE *output = fdopen(ends[0], "r");
     assert_non_null(output);
-    int read = fscanf(output, "listening on http://%63s", address);
+    int read = fscanf(output, "listening on %*[htps]://%63s", address);
     fclose(output);
-    if (read != 1) {
-        end_with(SIGKILL);
-        fail_msg("the daemon did not start:\n%s", daemon_log());
-    }
+    return read == 1;
+}
+
+void daemon_start(const char *const *flags)
+{
+    if (launch(flags, -1))
+        return;
+    end_with(SIGKILL);
+    fail_msg("the daemon did not start:\n%s", daemon_log());
+}
+
+const char *daemon_refusal(const char *const *flags)
+{
+    assert_false(launch(flags, -1));
+    int status = end_with(0);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status));
+    return daemon_log();
+}
+
+void daemon_start_logging_to(int log)
+{
+    assert_true(launch(NULL, log));
 }
 
 static bool stops_cleanly(void)

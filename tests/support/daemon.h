@@ -6,6 +6,10 @@
 
 /* `flags` ends with NULL, or is NULL. A later start in the same test finds the same directory. */
 void daemon_start(const char *const *flags);
+/* What it says as it refuses to start with these flags, which it must. */
+const char *daemon_refusal(const char *const *flags);
+/* With its standard error on this descriptor. */
+void daemon_start_logging_to(int log);
 /* With SIGTERM. It must exit with 0, so a sanitizer's report fails the test. */
 void daemon_stop(void);
 void daemon_kill(void);

@@ -1,4 +1,4 @@
-#include "server/cores.h"
+#include "server/allowance.h"
 
 #include "core/descent.h"
 
@@ -24,50 +24,51 @@ static long long read_number(const char *directory, const char *name, int index)
     return number;
 }
 
-static unsigned group_quota(const char *directory, bool unified)
+static void apply_group(struct allowance *allowance, const char *directory, bool unified)
 {
     long long quota = read_number(directory, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
     long long period = read_number(directory, unified ? "cpu.max" : "cpu.cfs_period_us", unified);
-    if (quota <= 0 || period <= 0)
-        return UINT_MAX;
     /* Rounded down: a throttled thread would stall its whole team at the next barrier. */
-    return (unsigned)size_min(size_max((size_t)(quota / period), 1), UINT_MAX);
+    if (quota > 0 && period > 0)
+        allowance->cores = size_min(allowance->cores, size_max((size_t)(quota / period), 1));
+    long long memory = read_number(directory, unified ? "memory.max" : "memory.limit_in_bytes", 0);
+    if (memory > 0)
+        allowance->memory = size_min(allowance->memory, (size_t)memory);
 }
 
 /* `line` is "ID:CONTROLLERS:PATH", with no controllers in the unified hierarchy. */
-static unsigned hierarchy_quota(char *line, const char *mount)
+static void apply_hierarchy(struct allowance *allowance, char *line, const char *mount)
 {
     (void)strsep(&line, ":");
     const char *controllers = strsep(&line, ":");
     char *path = strsep(&line, "\n");
-    unsigned cores = UINT_MAX;
     while (path) {
         char directory[PATH_MAX];
         text_format(directory, sizeof directory, "%s/%s%s", mount, controllers, path);
-        cores = (unsigned)size_min(cores, group_quota(directory, !*controllers));
+        apply_group(allowance, directory, !*controllers);
         char *slash = strrchr(path, '/');
         if (!slash)
             break;
         *slash = '\0';
     }
-    return cores;
 }
 
-unsigned cores_quota(const char *membership, const char *mount)
+struct allowance allowance_of_cgroups(const char *membership, const char *mount)
 {
-    unsigned cores = UINT_MAX;
+    struct allowance allowance = {UINT64_MAX, UINT64_MAX};
     FILE *file = fopen(membership, "re");
     if (!file)
-        return cores;
+        return allowance;
     char line[PATH_MAX];
     while (fgets(line, sizeof line, file))
-        cores = (unsigned)size_min(cores, hierarchy_quota(line, mount));
+        apply_hierarchy(&allowance, line, mount);
     (void)fclose(file);
-    return cores;
+    return allowance;
 }
 
-unsigned cores_allowed(void)
+struct allowance allowance_of_process(void)
 {
-    return (unsigned)size_min(uv_available_parallelism(),
-                              cores_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    struct allowance groups = allowance_of_cgroups("/proc/self/cgroup", "/sys/fs/cgroup");
+    return (struct allowance){.cores = size_min(groups.cores, uv_available_parallelism()),
+                              .memory = size_min(groups.memory, uv_get_total_memory())};
 }
