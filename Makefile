@@ -147,6 +147,7 @@ fixtures: $(PYTHON_TO_MAKE)
 
 -include tests/browser/browser.mk
 -include tests/fuzz/fuzz.mk
+-include tests/proof/proof.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -116,7 +116,7 @@ static enum job_status goal_of(const struct job *job)
         return status;
     if (!recovery_delays(job, order->given_at))
         return order->wanted;
-    journal_retry_later(job->service);
+    journal_retry_later(job);
     return status;
 }
 

@@ -153,8 +153,8 @@ bool journal_replace_file(struct job *job, struct job_file *current, struct job_
 void journal_add_checkpoint(struct job *job, struct job_file file, uint64_t step);
 /* Holds the job until its record is stored. */
 void journal_insist(struct job *job);
-/* In a second, advances every job and repeats the writes that failed. */
-void journal_retry_later(struct service *service);
+/* In a moment, advances every job and repeats the writes that failed. */
+void journal_retry_later(const struct job *job);
 /* Starts a write if there is reason to. */
 void journal_flush(struct job *job);
 /* Whether the job must wait for the writer. */

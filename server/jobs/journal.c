@@ -6,10 +6,13 @@
 #include <stdlib.h>
 
 /* Gathered events are written without delay from the first size, and hold the job from the next. */
-enum { PROMPT_BYTES = 256 << 10, LAG_BYTES = 1 << 20, RETRY_MILLISECONDS = 1000 };
+enum { PROMPT_BYTES = 256 << 10, LAG_BYTES = 1 << 20 };
 
-/* A write may fail this often before the job's callers are told and it may use the reserve. */
-enum { PATIENCE = 3 };
+/*
+ * A write is tried again soon, and then ever later. After PATIENCE failures, which take about three
+ * seconds, it may use the reserve; after one more, the job's callers are told.
+ */
+enum { FIRST_RETRY_MILLISECONDS = 8, LAST_RETRY_MILLISECONDS = 1024, PATIENCE = 9 };
 
 /* Whether its checkpoint is one that `from` may continue. */
 static bool leaves_checkpoint(const struct record *record)
@@ -186,10 +189,14 @@ static void retry(uv_timer_t *timer)
     }
 }
 
-void journal_retry_later(struct service *service)
+void journal_retry_later(const struct job *job)
 {
-    if (!service->stopping && !uv_is_active((uv_handle_t *)&service->retry))
-        uv_timer_start(&service->retry, retry, RETRY_MILLISECONDS, 0);
+    struct service *service = job->service;
+    uv_timer_t *timer = &service->retry;
+    uint64_t delay = size_min(FIRST_RETRY_MILLISECONDS << size_min(job->journal.failures, PATIENCE),
+                              LAST_RETRY_MILLISECONDS);
+    if (!service->stopping && !uv_is_active((uv_handle_t *)timer))
+        uv_timer_start(timer, retry, delay, 0);
 }
 
 /* Leaving a write out would leave a gap in the log, so the job is held until it goes through. */
@@ -200,7 +207,7 @@ static void hold_for_retry(struct job *job)
     journal->state = JOURNAL_FAILED;
     if (!journal->failures++)
         log_error("job %s is held until it can be stored: %s", job->record.id, err->message);
-    journal_retry_later(job->service);
+    journal_retry_later(job);
     orders_dismiss(job, &job->orders, err);
     if (journal->failures == PATIENCE + 1 && !job_status_is_final(job->record.status))
         job_notify(job, "storage_failing", "The job is held until it can be stored: %s.",
@@ -290,7 +297,7 @@ void journal_flush(struct job *job)
     if (journal->state != JOURNAL_IDLE || !is_due(job))
         return;
     if (!events_are_whole(job) || !put_record(job)) {
-        journal_retry_later(job->service);
+        journal_retry_later(job);
         return;
     }
     journal->writing = journal->gathering;

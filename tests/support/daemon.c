@@ -28,6 +28,11 @@ const char *daemon_address(void)
     return address;
 }
 
+pid_t daemon_pid(void)
+{
+    return pid;
+}
+
 const char *daemon_directory(void)
 {
     return format("%s/data", scratch);
@@ -42,9 +47,9 @@ static void become_daemon(const char **arguments, int output, int log)
 {
     /* A test that crashes must not leave its daemon behind. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(output, STDOUT_FILENO);
     dup2(log >= 0 ? log : open(log_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
          STDERR_FILENO);
+    dup2(output, STDOUT_FILENO);
     execv(arguments[0], (char **)arguments);
     perror(arguments[0]);
     _exit(EXIT_FAILURE);
@@ -59,9 +64,8 @@ static int end_with(int signal)
     return status;
 }
 
-static bool launch(const char *const *flags, int log)
+static pid_t spawn(const char *const *flags, int output, int log)
 {
-    assert_int_equal(pid, 0);
     const char *temporary = getenv("TMPDIR");
     if (!scratch)
         scratch = mkdtemp(format("%s/descentd-test-XXXXXX", temporary ? temporary : "/tmp"));
@@ -72,34 +76,56 @@ static bool launch(const char *const *flags, int log)
     for (size_t count = 5; flags && *flags && count < MAX_ARGUMENTS - 1; flags++)
         arguments[count++] = *flags;
 
-    int ends[2];
-    assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     /* A hang anywhere in the test ends the program. */
     alarm(PATIENCE_SECONDS);
-    pid = fork();
-    assert_true(pid >= 0);
-    if (pid == 0)
-        become_daemon(arguments, ends[1], log);
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0)
+        become_daemon(arguments, output, log);
+    return child;
+}
+
+pid_t daemon_command(const char *const *words)
+{
+    return spawn(words, STDERR_FILENO, -1);
+}
+
+int daemon_spawn(const char *const *flags, int log)
+{
+    int ends[2];
+    assert_int_equal(pid, 0);
+    assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+    pid = spawn(flags, ends[1], log);
     close(ends[1]);
-    FILE *output = fdopen(ends[0], "r");
+    return ends[0];
+}
+
+static bool launch(const char *const *flags, int log)
+{
+    FILE *output = fdopen(daemon_spawn(flags, log), "r");
     assert_non_null(output);
     int read = fscanf(output, "listening on %*[htps]://%63s", address);
     fclose(output);
     return read == 1;
 }
 
-void daemon_start(const char *const *flags)
+int daemon_try_start(const char *const *flags)
 {
     if (launch(flags, -1))
-        return;
-    end_with(SIGKILL);
-    fail_msg("the daemon did not start:\n%s", daemon_log());
+        return 0;
+    int status = end_with(0);
+    return status ? status : -1;
+}
+
+void daemon_start(const char *const *flags)
+{
+    if (daemon_try_start(flags))
+        fail_msg("the daemon did not start:\n%s", daemon_log());
 }
 
 const char *daemon_refusal(const char *const *flags)
 {
-    assert_false(launch(flags, -1));
-    int status = end_with(0);
+    int status = daemon_try_start(flags);
     assert_true(WIFEXITED(status) && WEXITSTATUS(status));
     return daemon_log();
 }

@@ -3,6 +3,7 @@
 #include "tests/support/expect.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
@@ -35,6 +36,11 @@ int fdatasync(int fildes)
 {
     (void)fildes;
     return pretend_to_sync();
+}
+
+int posix_fallocate(int fd, off_t offset, off_t len)
+{
+    return disk.crowded || ftruncate(fd, offset + len) != 0 ? ENOSPC : 0;
 }
 
 const char *disk_new_directory(void)

@@ -1,0 +1,22 @@
+# The proofs that nothing is lost. Each runs in full by default; docs/development.md has the settings.
+PROOF := $(BUILD)/tests/proof
+HTTP_TESTS := $(filter $(BUILD)/tests/http/%,$(TEST_PROGRAMS))
+FAULT_POINTS := malloc calloc realloc reallocarray aligned_alloc strdup strndup mmap sqlite3_step \
+	write open openat renameat
+
+PROOFS := crashes faults soak threads
+.PHONY: $(PROOFS:%=prove-%) $(PROOFS:%=check-%)
+$(PROOFS:%=prove-%): prove-%:
+	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) $(TEST_DEBS)
+	@$(MAKE) $(IN_PARALLEL) --silent check-$*
+
+check-crashes check-soak: check-%: $(BUILD)/descentd $(PROOF)/%
+	@DESCENTD_BINARY=$< $(PROOF)/$*
+
+$(PROOF)/faulty-descentd: $(call objects,server/main.c tests/proof/fault_points.c) \
+		$(BUILD)/libservice.a $(BUILD)/libdescent.a
+	@mkdir -p $(@D)
+	$(LINK) $(FAULT_POINTS:%=-Wl,--wrap=%) $^ $(SERVER_LIBS) -o $@
+
+check-faults: $(PROOF)/faulty-descentd $(PROOF)/faults
+	@DESCENTD_BINARY=$< $(PROOF)/faults
