@@ -15,6 +15,26 @@ static bool splits_rows(const struct job_request *request)
     return !request->validation_dataset;
 }
 
+static bool holds_out_a_share(const struct job_request *request)
+{
+    return splits_rows(request) && !request->config.data.validation_folds;
+}
+
+static bool embeds(const struct job_request *request)
+{
+    return request->config.embedding != EMBEDDING_NONE;
+}
+
+static bool embeds_in_waves(const struct job_request *request)
+{
+    return embeds(request) && request->config.embedding != EMBEDDING_PIECEWISE;
+}
+
+static bool embeds_in_bins(const struct job_request *request)
+{
+    return embeds(request) && request->config.embedding != EMBEDDING_PERIODIC;
+}
+
 static bool stops_early(const struct job_request *request)
 {
     return request->config.patience > 0;
@@ -22,6 +42,11 @@ static bool stops_early(const struct job_request *request)
 
 static const struct field_condition with_mlp = {is_mlp, "to the model \"mlp\""};
 static const struct field_condition with_split = {splits_rows, "without validation.dataset"};
+static const struct field_condition with_share = {holds_out_a_share,
+                                                  "without validation.dataset or validation.folds"};
+static const struct field_condition with_embedding = {embeds, "with a model.embedding"};
+static const struct field_condition with_waves = {embeds_in_waves, "to a periodic model.embedding"};
+static const struct field_condition with_bins = {embeds_in_bins, "to a piecewise model.embedding"};
 static const struct field_condition with_patience = {stops_early, "with early_stopping.patience"};
 
 /* clang-format off */
@@ -39,7 +64,7 @@ static const struct job_field fixed_fields[] = {
     {.path = "name", .summary = "Free text",
      .kind = FIELD_TEXT, AT(name), .max_bytes = 1024},
     {.path = "preset", .summary = "The defaults for what the job leaves out",
-     CHOICES([PRESET_TEXTBOOK] = "textbook"), NUMBER_AT(preset)},
+     CHOICES([PRESET_TEXTBOOK] = "textbook", [PRESET_RECIPE] = "recipe"), NUMBER_AT(preset)},
     {.path = "features", .summary = "The columns to use; by default, every usable one",
      .kind = FIELD_COLUMNS, AT(config.data.features), .min_items = 1},
     {.path = "ignore", .summary = "Columns to leave out",
@@ -55,19 +80,26 @@ static const struct job_field fixed_fields[] = {
      CHOICES([false] = "none", [true] = "balanced"), NUMBER_AT(config.data.balance_classes),
      .zero_is_null = true},
     {.path = "scale", .summary = "How numeric inputs and the target are scaled",
-     CHOICES([SCALE_STANDARD] = "standard", [SCALE_NONE] = "none"), NUMBER_AT(config.data.scale)},
+     CHOICES([SCALE_STANDARD] = "standard", [SCALE_NONE] = "none", [SCALE_ROBUST] = "robust"),
+     NUMBER_AT(config.data.scale)},
     {.path = "max_levels", .summary = "Rarer levels of a category are pooled",
      .kind = FIELD_INTEGER, NUMBER_AT(config.data.max_levels), .range = BETWEEN(1, 16777216)},
 
     {.path = "validation.fraction", .summary = "The share of rows held out; 0 for none",
      .kind = FIELD_REAL, NUMBER_AT(config.data.validation_fraction), .range = HALF_OPEN(0, 1),
-     .shorthand = SHORT_BOTH_WAYS, .condition = &with_split},
+     .shorthand = SHORT_BOTH_WAYS, .condition = &with_share, .settles = OPEN_VALIDATION},
+    {.path = "validation.folds", .summary = "Trains this many members, each validated on its own fold",
+     .kind = FIELD_INTEGER, NUMBER_AT(config.data.validation_folds), .range = BETWEEN(2, 32),
+     .zero_is_null = true, .condition = &with_split, .settles = OPEN_VALIDATION},
     {.path = "validation.time", .summary = "A column whose latest rows are held out",
-     .kind = FIELD_TEXT, AT(config.data.validation_time), .condition = &with_split},
+     .kind = FIELD_TEXT, AT(config.data.validation_time), .condition = &with_share,
+     .settles = OPEN_VALIDATION},
     {.path = "validation.group", .summary = "A column whose groups each stay on one side",
      .kind = FIELD_TEXT, AT(config.data.validation_group), .condition = &with_split},
     {.path = "validation.dataset", .summary = "The id of a dataset to validate on",
-     .kind = FIELD_TEXT, AT(validation_dataset)},
+     .kind = FIELD_TEXT, AT(validation_dataset), .settles = OPEN_VALIDATION},
+    {.path = "refit", .summary = "Then trains again on all the rows, for the best number of epochs",
+     .kind = FIELD_BOOLEAN, NUMBER_AT(config.refit)},
 
     {.path = "model.name", .summary = "A multi-layer perceptron or a linear model",
      CHOICES([MODEL_MLP] = "mlp", [MODEL_LINEAR] = "linear"), NUMBER_AT(config.model),
@@ -76,15 +108,34 @@ static const struct job_field fixed_fields[] = {
      .kind = FIELD_INTEGERS, AT(config.hidden),
      .range = {1, MAX_LAYER_WIDTH, false, false, "from 1 to 65536"},
      .count_offset = offsetof(struct job_request, config.n_hidden),
-     .min_items = 1, .max_items = MAX_HIDDEN_LAYERS, .condition = &with_mlp},
+     .min_items = 1, .max_items = MAX_HIDDEN_LAYERS, .condition = &with_mlp, .settles = OPEN_HIDDEN},
     {.path = "model.activation", .summary = "The hidden layers' activation",
      .kind = FIELD_VARIANT, NUMBER_AT(config.activation), .table = activation_variant,
      .condition = &with_mlp},
     {.path = "model.dropout", .summary = "The share of hidden units dropped while training",
      .kind = FIELD_REAL, NUMBER_AT(config.dropout), .range = HALF_OPEN(0, 1),
-     .condition = &with_mlp},
-    {.path = "model.init", .summary = "Initial weights: He or Glorot, or zeros for a linear model",
-     CHOICES([INIT_AUTO] = "auto", [INIT_ZEROS] = "zeros"), NUMBER_AT(config.init)},
+     .condition = &with_mlp, .settles = OPEN_DROPOUT},
+    {.path = "model.init", .summary = "Initial weights: He or Glorot, or zeros in the last layer",
+     CHOICES([INIT_AUTO] = "auto", [INIT_ZEROS] = "zeros", [INIT_ZERO_LAST] = "zero_last"),
+     NUMBER_AT(config.init)},
+    {.path = "model.input_scale", .summary = "Learns a scale for each numeric input",
+     .kind = FIELD_BOOLEAN, NUMBER_AT(config.input_scale)},
+    {.path = "model.embedding", .summary = "Learned values that go beside each number",
+     CHOICES([EMBEDDING_NONE] = "none", [EMBEDDING_PERIODIC] = "periodic",
+             [EMBEDDING_PIECEWISE] = "piecewise", [EMBEDDING_BOTH] = "both"),
+     NUMBER_AT(config.embedding), .settles = OPEN_EMBEDDING},
+    {.path = "model.embedding_size", .summary = "Values from each embedding; a multiple of 4",
+     .kind = FIELD_INTEGER, NUMBER_AT(config.embedding_size), .range = BETWEEN(4, 64),
+     .condition = &with_embedding},
+    {.path = "model.frequencies", .summary = "Waves in a periodic embedding",
+     .kind = FIELD_INTEGER, NUMBER_AT(config.frequencies), .range = BETWEEN(1, 128),
+     .condition = &with_waves},
+    {.path = "model.frequency_scale", .summary = "The deviation of their initial frequencies",
+     .kind = FIELD_REAL, NUMBER_AT(config.frequency_scale), .range = ABOVE_UP_TO(0, 100),
+     .condition = &with_waves},
+    {.path = "model.bins", .summary = "The most bins in a piecewise-linear embedding",
+     .kind = FIELD_INTEGER, NUMBER_AT(config.bins), .range = BETWEEN(1, 128),
+     .condition = &with_bins},
 
     {.path = "optimizer.name", .summary = "The update rule",
      .kind = FIELD_SETTINGS, AT(config.optimizer), .table = optimizer_variant,
@@ -96,16 +147,20 @@ static const struct job_field fixed_fields[] = {
      .kind = FIELD_VARIANT, NUMBER_AT(config.loss), .table = loss_variant},
 
     {.path = "epochs", .summary = "Passes over the training rows",
-     .kind = FIELD_INTEGER, NUMBER_AT(config.epochs), .range = BETWEEN(0, 1000000000)},
+     .kind = FIELD_INTEGER, NUMBER_AT(config.epochs), .range = BETWEEN(0, 1000000000),
+     .settles = OPEN_EPOCHS},
     {.path = "batch_size", .summary = "Rows in each step",
      .kind = FIELD_INTEGER, NUMBER_AT(config.batch_size), .range = WHOLE_FROM(1),
-     .zero_word = "full"},
+     .zero_word = "full", .settles = OPEN_BATCH_SIZE},
     {.path = "shuffle", .summary = "Takes the rows in a new order each epoch",
      .kind = FIELD_BOOLEAN, NUMBER_AT(config.shuffle)},
     {.path = "seed", .summary = "Decides the split, the row order and the initial weights",
      .kind = FIELD_INTEGER, NUMBER_AT(config.seed), .range = WHOLE_FROM(0)},
     {.path = "clip_norm", .summary = "The largest norm of the whole gradient",
      .kind = FIELD_REAL, NUMBER_AT(config.clip_norm), .range = ABOVE(0), .zero_is_null = true},
+    {.path = "average", .summary = "The decay of an average of the weights, which is what predicts",
+     .kind = FIELD_REAL, NUMBER_AT(config.average), .range = HALF_OPEN(0, 1), .zero_is_null = true,
+     .settles = OPEN_AVERAGE},
     {.path = "precision", .summary = "The arithmetic of matrix products",
      CHOICES([PRECISION_FP32] = "fp32", [PRECISION_BF16] = "bf16"), NUMBER_AT(config.precision)},
 
@@ -141,8 +196,16 @@ static const struct {
     {"random_state", "seed"},               {"max_iter", "epochs"},
     {"batch", "batch_size"},                {"decay", "optimizer.weight_decay"},
 };
+
+/* The params that the recipe chooses by the table. */
+static const struct {
+    const char *name;
+    unsigned settles;
+} open_params[] = {{"lr", OPEN_RATE}, {"weight_decay", OPEN_DECAY}, {"warmup", OPEN_WARMUP}};
 /* clang-format on */
 
+_Static_assert(MAX_FOLDS == 32 && MAX_EMBEDDING_SIZE == 64 && MAX_EMBEDDING_TERMS == 128,
+               "the ranges above are true");
 _Static_assert(COUNT(fixed_fields) + 2 * MAX_PARAMS <= MAX_JOB_FIELDS, "every field has room");
 _Static_assert(MAX_LAYER_WIDTH == 65536, "the text of model.hidden's range is true");
 
@@ -185,6 +248,8 @@ static struct job_field param_field(const struct job_field *owner, const struct 
     };
     text_format(field.path, sizeof field.path, "%.*s.%s", (int)group_length(owner), owner->path,
                 param->name);
+    for (size_t i = 0; i < COUNT(open_params); i++)
+        field.settles |= strcmp(param->name, open_params[i].name) == 0 ? open_params[i].settles : 0;
     return field;
 }
 

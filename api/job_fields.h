@@ -31,7 +31,7 @@ struct field_condition {
     const char *text; /* completes "applies only …" */
 };
 
-enum { FIELD_PATH_SIZE = 48, MAX_JOB_FIELDS = 64 };
+enum { FIELD_PATH_SIZE = 48, MAX_JOB_FIELDS = 80 };
 
 struct job_field {
     char path[FIELD_PATH_SIZE]; /* "name" or "group.name" */
@@ -50,6 +50,7 @@ struct job_field {
     bool zero_is_null;     /* zero means off */
     const char *zero_word; /* the word that stands for zero */
     enum field_shorthand shorthand;
+    unsigned settles; /* of enum open_field: what the recipe leaves alone once this is given */
     const struct field_condition *condition; /* NULL if it always applies */
 };
 

@@ -60,6 +60,9 @@ static enum error_code read_field(struct reading *reading, const struct job_fiel
                                   const char *path, const json_t *given, struct error *err)
 {
     const char **set_by = &reading->set_by[field - reading->fields.items];
+    /* Null leaves a field out, but it is also how a config shows that one is off. */
+    if (!json_is_null(given) || field->zero_is_null)
+        reading->request->config.open &= ~field->settles;
     if (json_is_null(given))
         return ERR_NONE;
     if (*set_by)
@@ -135,12 +138,60 @@ static enum error_code check_together(const struct reading *reading, struct erro
     return ERR_NONE;
 }
 
+/* A job that names any part of these knows what it wants, and gets nothing that it did not ask for.
+ */
+static bool is_textbook(const struct job_field *field)
+{
+    static const char *const groups[] = {"model.", "optimizer.", "schedule.", "batch_size"};
+    for (size_t i = 0; i < COUNT(groups); i++)
+        if (strncmp(field->path, groups[i], strlen(groups[i])) == 0)
+            return true;
+    return false;
+}
+
+static enum error_code choose_preset(struct reading *reading, struct error *err)
+{
+    struct job_request *request = reading->request;
+    const char *path;
+    json_t *given;
+    job_fields_of(request, &reading->fields);
+    request->preset = PRESET_RECIPE;
+    json_object_foreach(reading->given, path, given)
+    {
+        const struct job_field *field = job_fields_find(&reading->fields, path);
+        /* The params of other optimizers and schedules are not among the fields yet. */
+        if (!json_is_null(given) && (!field || is_textbook(field)))
+            request->preset = PRESET_TEXTBOOK;
+    }
+    given = json_object_get(reading->given, "preset");
+    if (given &&
+        read_field(reading, job_fields_find(&reading->fields, "preset"), "preset", given, err))
+        return err->code;
+    if (request->preset == PRESET_RECIPE)
+        request->config = recipe_config();
+    return ERR_NONE;
+}
+
+/* The recipe's settings are for its own optimizer; another keeps its defaults. */
+static enum error_code read_names(struct reading *reading, struct error *err)
+{
+    struct train_config *config = &reading->request->config;
+    const struct settings preset = config->optimizer;
+    if (read_pass(reading, true, err))
+        return err->code;
+    if (config->optimizer.index == preset.index)
+        config->optimizer = preset;
+    else
+        config->open &= ~(unsigned)(OPEN_RATE | OPEN_DECAY);
+    return ERR_NONE;
+}
+
 /* Releases `given`, and the request too if `code` or the reading is a failure. */
 static enum error_code finish_reading(struct reading *reading, enum error_code code,
                                       struct error *err)
 {
-    if (!code && (read_pass(reading, true, err) || read_pass(reading, false, err) ||
-                  check_together(reading, err)))
+    if (!code && (choose_preset(reading, err) || read_names(reading, err) ||
+                  read_pass(reading, false, err) || check_together(reading, err)))
         code = err->code;
     json_decref(reading->given);
     if (code)

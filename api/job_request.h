@@ -5,7 +5,7 @@
 #include "api/form.h"
 #include "api/json.h"
 
-enum preset { PRESET_TEXTBOOK };
+enum preset { PRESET_TEXTBOOK, PRESET_RECIPE };
 
 /* Owns its strings. One that is not set is NULL. */
 struct job_request {

@@ -26,6 +26,7 @@
 #include "core/table/options.h"
 #include "core/table/read.h"
 #include "core/table/table.h"
+#include "core/train/recipe.h"
 #include "core/train/trainer.h"
 
 #endif

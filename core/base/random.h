@@ -4,7 +4,14 @@
 
 #include <stdint.h>
 
-enum random_purpose { RANDOM_SPLIT, RANDOM_INIT, RANDOM_SHUFFLE, RANDOM_DROPOUT };
+enum random_purpose {
+    RANDOM_SPLIT,
+    RANDOM_INIT,
+    RANDOM_SHUFFLE,
+    RANDOM_DROPOUT,
+    RANDOM_EMBEDDING,
+    RANDOM_MEMBER
+};
 
 /* Draw number `position` of the stream `key`, by SplitMix64. A draw can key a further stream. */
 static inline uint64_t random_at(uint64_t key, uint64_t position)

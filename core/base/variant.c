@@ -27,3 +27,19 @@ struct settings settings_default(variant_table *table, size_t index)
         settings.values[i] = variant->params[i].fallback;
     return settings;
 }
+
+struct settings settings_named(variant_table *table, const char *name)
+{
+    size_t index = 0;
+    while (strcmp(table(index)->name, name) != 0)
+        index++;
+    return settings_default(table, index);
+}
+
+double *settings_value(variant_table *table, struct settings *settings, const char *param)
+{
+    size_t index = 0;
+    while (strcmp(table(settings->index)->params[index].name, param) != 0)
+        index++;
+    return &settings->values[index];
+}

@@ -56,5 +56,8 @@ struct settings {
 };
 
 struct settings settings_default(variant_table *table, size_t index);
+/* For names that the program itself spells, and that are there. */
+struct settings settings_named(variant_table *table, const char *name);
+double *settings_value(variant_table *table, struct settings *settings, const char *param);
 
 #endif

@@ -117,6 +117,34 @@ struct lookup {
     size_t values_row, values_column;
 };
 
+enum { MAX_FREQUENCIES = 128, MAX_BINS = 128 };
+
+/*
+ * One embedding of one number. Every array has room for whole vectors of rows.
+ *
+ * Periodic weights are `count` frequencies, as many phases and a matrix of `count` by `size`.
+ * Piecewise-linear ones are such a matrix alone, with a row for each bin.
+ */
+struct embed {
+    float *numbers;
+    size_t rows, size; /* four divides the size */
+    float *values;     /* [rows][stride]: the embedding, or for a gradient the loss's slope in it */
+    size_t stride;
+    const float *weights;
+    size_t count;
+    const float *edges, *centres;
+    /* Each row's bin and how much of it the row fills, kept for the gradient. */
+    int32_t *bins;
+    float *shares;
+};
+
+/* Rows whose columns are each multiplied by a scale. */
+struct input_scaling {
+    float *unscaled, *scaled; /* [rows][stride] */
+    const float *scales;
+    size_t rows, width, stride;
+};
+
 /* The table rows that have a gradient. */
 struct touched {
     uint8_t *marks;
@@ -179,6 +207,20 @@ struct kernels {
     void (*lookup_scatter)(const struct lookup *lookup, float *table, size_t low, size_t high,
                            struct touched *touched);
 
+    /* A gradient is laid out as the embedding's weights, and is added to. */
+    void (*embed_periodic)(const struct embed *embed);
+    void (*embed_periodic_gradient)(const struct embed *embed, float *gradient);
+    void (*embed_piecewise)(const struct embed *embed);
+    void (*embed_piecewise_gradient)(const struct embed *embed, float *gradient);
+    void (*scale_inputs)(const struct input_scaling *scaling);
+    /*
+     * `scaled` holds the gradient of the scaled values, and becomes that of the unscaled ones.
+     * `unscaled` becomes each row's part of the scales' gradient.
+     */
+    void (*scale_inputs_back)(const struct input_scaling *scaling);
+
+    /* average = beta * average + rest * values */
+    void (*blend)(float *average, const float *values, size_t count, float beta, float rest);
     void (*update)(const struct update *update, size_t offset, const float *gradient, size_t count);
     void (*add)(float *sums, const float *values, size_t count);
     void (*sum_columns)(const struct matrix *matrix, float *sums, bool accumulate);

@@ -46,10 +46,23 @@ void inference_free(struct inference *inference)
 
 struct run {
     const struct inference *inference;
-    const struct network *network;
+    const struct network *const *networks;
+    size_t n_networks;
     const struct samples *samples;
     size_t first, count;
 };
+
+/* Adds member `k`'s outputs to `sums`. After the last, both arrays hold the mean. */
+static void join_outputs(const struct run *run, size_t k, float *sums, float *outputs, size_t rows)
+{
+    if (k == 0) {
+        memcpy(sums, outputs, rows * sizeof *sums);
+        return;
+    }
+    const float share = k + 1 == run->n_networks ? 1 / (float)run->n_networks : 1;
+    for (size_t r = 0; r < rows; r++)
+        outputs[r] = sums[r] = (sums[r] + outputs[r]) * share;
+}
 
 static void run_block(const struct run *run, const struct pass *pass, size_t at, size_t rows)
 {
@@ -57,12 +70,14 @@ static void run_block(const struct run *run, const struct pass *pass, size_t at,
     uint32_t ids[BLOCK_ROWS];
     for (size_t r = 0; r < rows; r++)
         ids[r] = (uint32_t)(run->first + at + r);
-    struct pass_share share = {
-        .network = run->network, .samples = run->samples, .pass = pass, .ids = ids, .rows = rows};
-    pass_forward(&share);
-    for (size_t o = 0; o < run->network->shape.n_outputs; o++)
-        memcpy(out->values + o * out->stride + at, pass->outputs + o * pass->output_stride,
-               rows * sizeof(float));
+    struct pass_share share = {.samples = run->samples, .pass = pass, .ids = ids, .rows = rows};
+    for (size_t k = 0; k < run->n_networks; k++) {
+        share.network = run->networks[k];
+        pass_forward(&share);
+        for (size_t o = 0; o < share.network->shape.n_outputs; o++)
+            join_outputs(run, k, out->values + o * out->stride + at,
+                         pass->outputs + o * pass->output_stride, rows);
+    }
     if (run->samples->target) {
         pass_score(&share, 0);
         memcpy(out->losses + at, pass->losses, rows * sizeof(float));
@@ -79,11 +94,12 @@ static void run_member(void *context, unsigned member, unsigned members)
     float_mode_restore(mode);
 }
 
-enum error_code inference_run(struct inference *inference, const struct network *network,
-                              const struct samples *samples, size_t first, size_t count,
-                              struct team *team, struct outputs *out, struct error *err)
+static enum error_code run_all(struct inference *inference, struct run run, struct team *team,
+                               struct outputs *out, struct error *err)
 {
-    size_t useful = size_min(count * network_row_cost(network, samples) / THREAD_COST, count);
+    const struct network *network = run.networks[0];
+    size_t cost = run.count * run.n_networks * network_row_cost(network, run.samples);
+    size_t useful = size_min(cost / THREAD_COST, run.count);
     unsigned members = (unsigned)size_min(size_max(useful, 1), team_size(team));
     if (!array_reserve(&inference->passes, &inference->capacity, members, sizeof(struct pass)))
         return error_no_memory(err);
@@ -91,9 +107,27 @@ enum error_code inference_run(struct inference *inference, const struct network 
         if (!pass_init(&inference->passes[inference->n_passes], network, inference->block_rows,
                        false))
             return error_no_memory(err);
-    team_run(team, members, run_member, &(struct run){inference, network, samples, first, count});
+    team_run(team, members, run_member, &run);
     *out = inference->outputs;
-    if (!samples->target)
+    if (!run.samples->target)
         out->losses = NULL;
     return ERR_NONE;
+}
+
+enum error_code inference_run(struct inference *inference, const struct network *network,
+                              const struct samples *samples, size_t first, size_t count,
+                              struct team *team, struct outputs *out, struct error *err)
+{
+    return run_all(inference, (struct run){inference, &network, 1, samples, first, count}, team,
+                   out, err);
+}
+
+enum error_code inference_run_members(struct inference *inference, const struct members *members,
+                                      const struct samples *samples, size_t first, size_t count,
+                                      struct team *team, struct outputs *out, struct error *err)
+{
+    const struct network *const *networks = (const struct network *const *)members->networks;
+    return run_all(inference,
+                   (struct run){inference, networks, members->count, samples, first, count}, team,
+                   out, err);
 }

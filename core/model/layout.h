@@ -6,6 +6,8 @@
 #include "core/kernels/kernels.h"
 #include "core/model/network.h"
 
+#include <stdatomic.h>
+
 /*
  * A hidden layer's matrix is [inputs][outputs], so that vectors run along its outputs. The last
  * layer often has one, two or ten, so its matrix is [outputs][inputs]. Both are stored in panels.
@@ -18,9 +20,13 @@ struct layer {
 };
 
 struct network {
+    atomic_size_t references;
     struct network_shape shape;
     const struct kernels *kernels;
     struct layer layers[MAX_HIDDEN_LAYERS + 1];
+    /* The front's weights follow the layers': the input scales, then each number's embedding. */
+    size_t scales_at, embeddings_at, embedding_stride;
+    struct number_bins *bins; /* [n_embedded] */
     /* The first layer's weights for the sparse inputs come last: [n_sparse][lookup_width]. */
     size_t lookup_at, lookup_width;
     size_t count;
@@ -28,6 +34,23 @@ struct network {
     size_t input_blocks;
     float *weights;
 };
+
+static inline bool shape_has_front(const struct network_shape *shape)
+{
+    return shape->n_embedded || shape->input_scale;
+}
+
+/* A plain linear model does too little with a row to be worth a copy of it. */
+static inline bool shape_copies_rows(const struct network_shape *shape)
+{
+    return shape->n_hidden || shape_has_front(shape);
+}
+
+/* The weights of one number's embeddings. */
+static inline size_t embedding_weight_count(const struct embedding_shape *shape)
+{
+    return (size_t)shape->frequencies * (2 + shape->size) + (size_t)shape->bins * shape->size;
+}
 
 static inline struct matrix network_matrix(const struct network *network, size_t layer)
 {
@@ -60,7 +83,8 @@ static inline size_t samples_entries_per_row(const struct samples *samples)
 {
     if (!samples->n_sparse || !samples->rows)
         return 0;
-    return divide_up(samples->sparse_start[samples->rows], samples->rows);
+    return divide_up(samples->sparse_start[samples->rows] - samples->sparse_start[0],
+                     samples->rows);
 }
 
 /* What one of these rows costs on the way forward, in multiply-adds. A look-up counts as four. */
@@ -74,7 +98,8 @@ double network_shape_weights(const struct network_shape *shape);
 
 bool network_same_layout(const struct network *a, const struct network *b);
 
-/* Makes `*copy`, which is NULL or an earlier copy, equal to `network`. */
+/* Makes `*copy`, which is NULL or an earlier copy, equal to `network`. Other holders keep theirs.
+ */
 enum error_code network_copy(const struct network *network, struct network **copy,
                              struct error *err);
 

@@ -1,6 +1,7 @@
 #include "core/model/pass.h"
 
 #include "core/base/random.h"
+#include "core/model/front.h"
 
 #include <stdlib.h>
 
@@ -19,12 +20,16 @@ static float *carve(float *memory, size_t *used, size_t floats)
 /* Returns the floats that the pass needs; with `memory`, also points into it. */
 static size_t arrange(struct pass *pass, const struct network *network, size_t rows, bool trains)
 {
+    const struct network_shape *shape = &network->shape;
+    const bool has_front = shape_has_front(shape);
     size_t used = 0;
-    for (size_t l = 0; l <= network->shape.n_hidden; l++) {
+    rows = has_front ? round_up(rows, PASS_ROW_UNIT) : rows;
+    for (size_t l = 0; l <= shape->n_hidden; l++) {
         struct pass_rows *layer = &pass->layers[l];
-        layer->stride = network->shape.n_hidden ? row_stride(network->layers[l].inputs) : 0;
+        layer->stride = shape_copies_rows(shape) ? row_stride(network->layers[l].inputs) : 0;
         layer->values = carve(pass->memory, &used, rows * layer->stride);
-        layer->deltas = trains && l ? carve(pass->memory, &used, rows * layer->stride) : NULL;
+        layer->deltas =
+            trains && (l || has_front) ? carve(pass->memory, &used, rows * layer->stride) : NULL;
     }
     pass->output_stride = row_stride(rows);
     pass->outputs = carve(pass->memory, &used,
@@ -32,6 +37,11 @@ static size_t arrange(struct pass *pass, const struct network *network, size_t r
     pass->targets = carve(pass->memory, &used, pass->output_stride);
     pass->weights = carve(pass->memory, &used, pass->output_stride);
     pass->losses = carve(pass->memory, &used, pass->output_stride);
+    pass->unscaled = shape->input_scale ? carve(pass->memory, &used, rows * pass->layers[0].stride)
+                                        : pass->layers[0].values;
+    pass->numbers = carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
+    pass->shares = carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
+    pass->bins = (int32_t *)carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
     return used;
 }
 
@@ -121,7 +131,11 @@ static void gather(const struct pass_share *share)
     const struct samples *samples = share->samples;
     struct pass_rows in = share_rows(share, 0);
     struct matrix from = {samples->dense, share->rows, samples->n_dense, samples->n_dense};
-    share->network->kernels->gather(&from, share->ids + share->first, in.values, in.stride);
+    const bool has_front = shape_has_front(&share->network->shape);
+    float *to = has_front ? share->pass->unscaled + share->first * in.stride : in.values;
+    share->network->kernels->gather(&from, share->ids + share->first, to, in.stride);
+    if (has_front)
+        front_forward(share);
 }
 
 static float *block_outputs(const struct pass_share *share, size_t block)
@@ -136,10 +150,10 @@ static void forward_blocks(const struct pass_share *share, size_t first_column, 
 {
     const struct network *network = share->network;
     const size_t last = network->shape.n_hidden;
-    /* A linear model does too little with a row to be worth a copy of it. */
+    const bool copied = shape_copies_rows(&network->shape);
     const struct pass_rows in =
-        last ? share_rows(share, last)
-             : (struct pass_rows){share->samples->n_dense, share->samples->dense, NULL};
+        copied ? share_rows(share, last)
+               : (struct pass_rows){share->samples->n_dense, share->samples->dense, NULL};
     const float *bias = network->weights + network->layers[last].bias_at;
     for (size_t block = 0; block < network->input_blocks; block++) {
         size_t start = network_block_start(network, block);
@@ -150,7 +164,7 @@ static void forward_blocks(const struct pass_share *share, size_t first_column, 
         weights.width = network_block_start(network, block + 1) - start;
         network->kernels->dot_rows(
             &(struct matrix){in.values + start, share->rows, weights.width, in.stride},
-            last ? NULL : share->ids + share->first, &weights, block ? NULL : bias,
+            copied ? NULL : share->ids + share->first, &weights, block ? NULL : bias,
             block_outputs(share, block), share->pass->output_stride, share->lookahead);
     }
 }
@@ -172,7 +186,7 @@ void pass_forward(const struct pass_share *share)
 {
     const struct network *network = share->network;
     const size_t last = network->shape.n_hidden, stride = share->pass->output_stride;
-    if (last && !share->columns)
+    if (shape_copies_rows(&network->shape) && !share->columns)
         gather(share);
     for (size_t layer = share->columns ? 1 : 0; layer < last; layer++)
         forward_hidden(share, layer, 0, network->layers[layer].outputs);
@@ -214,13 +228,16 @@ void pass_score(const struct pass_share *share, float scale)
 void pass_backward(const struct pass_share *share)
 {
     const struct network *network = share->network;
-    for (size_t layer = network->shape.n_hidden; layer > 0; layer--) {
+    const bool has_front = shape_has_front(&network->shape);
+    for (size_t layer = network->shape.n_hidden + 1; layer-- > (has_front ? 0 : 1);) {
         struct pass_rows in = share_rows(share, layer);
         struct product product = {.rows = share->rows,
                                   .b = network_matrix(network, layer),
                                   .out = in.deltas,
                                   .out_stride = in.stride,
-                                  .ending = is_plain_relu(share) ? END_GATE : END_SCALE,
+                                  .ending = !layer                 ? END_STORE
+                                            : is_plain_relu(share) ? END_GATE
+                                                                   : END_SCALE,
                                   .gate = in.values,
                                   .few_rows = share->few_rows,
                                   .contended = share->pass_contended,
@@ -239,6 +256,8 @@ void pass_backward(const struct pass_share *share)
             network->kernels->multiply_transposed(&product);
         }
     }
+    if (has_front)
+        front_backward(share);
 }
 
 void pass_fetch_outputs(const struct pass_share *share, size_t first, size_t rows, size_t blocks)

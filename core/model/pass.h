@@ -19,6 +19,10 @@ struct pass {
     float *outputs;       /* [n_outputs][output_stride]; scoring turns them into their gradient */
     size_t output_stride; /* one such array follows another for each block of inputs */
     float *targets, *weights, *losses;
+    float *unscaled; /* the first layer's inputs ahead of their scales, and laid out alike */
+    /* [n_embedded][output_stride], as in struct embed. */
+    float *numbers, *shares;
+    int32_t *bins;
     float *memory;
 };
 

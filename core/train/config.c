@@ -3,14 +3,8 @@
 #include "core/model/layout.h"
 #include "core/optim/optimizer.h"
 #include "core/optim/schedule.h"
-
-static struct settings settings_named(variant_table *table, const char *name)
-{
-    size_t index = 0;
-    struct error unused;
-    (void)variant_find(table, name, "", &index, &unused);
-    return settings_default(table, index);
-}
+#include "core/train/footprint.h"
+#include "core/train/recipe.h"
 
 struct train_config train_config_default(void)
 {
@@ -19,6 +13,10 @@ struct train_config train_config_default(void)
                                  .n_hidden = 2,
                                  .hidden = {64, 64},
                                  .activation = ACT_RELU,
+                                 .embedding_size = 4,
+                                 .frequencies = 16,
+                                 .frequency_scale = 0.15,
+                                 .bins = 48,
                                  .optimizer = settings_named(optimizer_variant, "adam"),
                                  .schedule = settings_named(schedule_variant, "constant"),
                                  .loss = LOSS_BY_TASK,
@@ -32,15 +30,25 @@ void train_config_free(struct train_config *config)
     feature_config_free(&config->data);
 }
 
-struct network_shape train_config_shape(const struct train_config *config, size_t n_dense,
-                                        size_t n_sparse, size_t n_outputs)
+struct embedding_shape train_config_embedding(const struct train_config *config)
 {
-    struct network_shape shape = {.n_dense = n_dense,
-                                  .n_sparse = n_sparse,
-                                  .n_hidden = config->model == MODEL_MLP ? config->n_hidden : 0,
-                                  .n_outputs = n_outputs,
-                                  .activation = config->activation,
-                                  .loss = config->loss};
+    const bool both = config->embedding == EMBEDDING_BOTH;
+    return (struct embedding_shape){
+        .size = config->embedding_size,
+        .frequencies = both || config->embedding == EMBEDDING_PERIODIC ? config->frequencies : 0,
+        .bins = both || config->embedding == EMBEDDING_PIECEWISE ? config->bins : 0};
+}
+
+struct network_shape train_config_shape(const struct train_config *config,
+                                        const struct network_shape *ends)
+{
+    struct network_shape shape = *ends;
+    shape.n_hidden = config->model == MODEL_MLP ? config->n_hidden : 0;
+    shape.activation = config->activation;
+    shape.loss = config->loss;
+    shape.embedding = train_config_embedding(config);
+    shape.n_embedded = config->embedding == EMBEDDING_NONE ? 0 : ends->n_embedded;
+    shape.input_scale = config->input_scale;
     for (size_t l = 0; l < shape.n_hidden; l++)
         shape.hidden[l] = config->hidden[l];
     return shape;
@@ -60,21 +68,25 @@ static enum error_code resolve_loss(struct train_config *config, struct error *e
 }
 
 static enum error_code check_model(const struct train_config *config,
-                                   const struct feature_outline *outline, struct error *err)
+                                   const struct network_shape *shape, struct error *err)
 {
     if (config->model == MODEL_MLP && config->n_hidden == 0)
         return error_set(err, ERR_INVALID, "model.hidden",
                          "model.hidden: an mlp needs a hidden layer; for none, use model linear");
     if (config->model == MODEL_MLP && config->init == INIT_ZEROS)
         return error_set(err, ERR_INVALID, "model.init",
-                         "model.init: an mlp that starts at zeros cannot learn; use auto");
-    struct network_shape shape = train_config_shape(config, outline->inputs, 0, outline->outputs);
-    double weights = network_shape_weights(&shape);
+                         "model.init: an mlp that starts at zeros cannot learn; use zero_last");
+    if (config->embedding_size % 4)
+        return error_set(err, ERR_OUT_OF_RANGE, "model.embedding_size",
+                         "model.embedding_size: expected a multiple of 4, got %u",
+                         config->embedding_size);
+    double weights =
+        network_shape_weights(shape) * (double)size_max(config->data.validation_folds, 1);
     if (weights <= MAX_WEIGHTS)
         return ERR_NONE;
     return error_set(err, ERR_OUT_OF_RANGE, config->model == MODEL_MLP ? "model.hidden" : "model",
                      "the model would have %.0f weights and the limit is %d; use narrower layers, "
-                     "fewer columns or a lower max_levels",
+                     "fewer columns or folds, or a lower max_levels",
                      weights, MAX_WEIGHTS);
 }
 
@@ -96,6 +108,18 @@ static enum error_code check_events(const struct train_config *config, size_t ro
                      MAX_PLANNED_EVENTS, by_epochs ? "lower epochs" : "raise log_every");
 }
 
+static enum error_code check_refit(const struct train_config *config,
+                                   const struct feature_source *source, struct error *err)
+{
+    const struct feature_config *data = &config->data;
+    if (!config->refit ||
+        (!source->validation && (data->validation_folds || data->validation_fraction > 0)))
+        return ERR_NONE;
+    return error_set(
+        err, ERR_INVALID, "refit",
+        "refit: this job holds none of its rows out, so it trains on them all already");
+}
+
 static enum error_code note_precision(const struct train_config *config, struct notices *notices,
                                       struct error *err)
 {
@@ -114,12 +138,22 @@ enum error_code train_config_resolve(struct train_config *config,
                                      struct error *err)
 {
     struct feature_outline outline;
-    enum error_code code = features_resolve(&config->data, source, &outline, notices, err);
-    if (!code)
-        code = resolve_loss(config, err);
-    if (!code)
-        code = check_model(config, &outline, err);
-    if (!code)
-        code = check_events(config, outline.train_rows, err);
-    return code ? code : note_precision(config, notices, err);
+    recipe_choose_validation(config, table_rows(source->table));
+    if (check_refit(config, source, err) ||
+        features_resolve(&config->data, source, &outline, notices, err) ||
+        resolve_loss(config, err))
+        return err->code;
+    recipe_choose(config, &outline);
+    /* With too few rows to hold any out, the job trains on them all in the first place. */
+    config->refit &= config->data.validation_folds || config->data.validation_fraction > 0;
+    struct network_shape shape = train_config_shape(
+        config, &(struct network_shape){.n_dense = outline.dense_inputs,
+                                        .n_sparse = outline.inputs -
+                                                    size_min(outline.dense_inputs, outline.inputs),
+                                        .n_outputs = outline.outputs,
+                                        .n_embedded = outline.number_inputs});
+    if (check_model(config, &shape, err) || check_events(config, outline.train_rows, err))
+        return err->code;
+    config->outline = footprint_of(config, &shape, &outline, source);
+    return note_precision(config, notices, err);
 }

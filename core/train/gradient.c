@@ -1,5 +1,7 @@
 #include "core/train/gradient.h"
 
+#include "core/model/front.h"
+
 #include <string.h>
 
 enum { BLOCK_FLOATS = 512, TOUCHED_AHEAD = 8 };
@@ -29,7 +31,7 @@ static void multiply_piece(const struct pass_share *share, size_t rows, const st
         product.a_column = 1;
         product.b.data = in->values + piece->first_column;
         product.b.stride = in->stride;
-        if (piece->layer == 0) {
+        if (!shape_copies_rows(&share->network->shape)) {
             const struct samples *samples = share->samples;
             product.b.data = samples->dense + piece->first_column;
             product.b.stride = samples->n_dense;
@@ -85,25 +87,36 @@ void gradient_store(const struct pass_share *share, size_t rows, struct pieces p
                     const struct gradient *gradient, bool accumulate)
 {
     for (const struct piece *piece = pieces.first; piece < pieces.end; piece++) {
-        if (piece->kind == PIECE_LOOKUP) {
+        float *values = gradient->values + piece->at;
+        switch (piece->kind) {
+        case PIECE_MATRIX:
+            multiply_piece(share, rows, piece, values, accumulate, NULL);
+            break;
+        case PIECE_BIAS:
+            store_bias(share, rows, piece, values, accumulate);
+            break;
+        case PIECE_SCALES:
+            front_scale_gradient(share, rows, values, accumulate);
+            break;
+        case PIECE_EMBEDDING:
+            front_embedding_gradient(share, rows, piece->layer, values, accumulate);
+            break;
+        case PIECE_LOOKUP:
             store_lookups(share, rows, (struct pieces){piece, pieces.end}, gradient);
             return;
         }
-        if (piece->kind == PIECE_BIAS) {
-            store_bias(share, rows, piece, gradient->values + piece->at, accumulate);
-            continue;
-        }
-        multiply_piece(share, rows, piece, gradient->values + piece->at, accumulate, NULL);
     }
 }
 
 static struct update update_of(const struct update *all, const struct piece *piece)
 {
-    return (struct update){.step = all->step,
+    return (struct update){.step = all->step + (piece->kind == PIECE_SCALES      ? RATE_SCALES
+                                                : piece->kind == PIECE_EMBEDDING ? RATE_EMBEDDING
+                                                                                 : RATE_PLAIN),
                            .weights = all->weights + piece->at,
                            .state = all->state + piece->at,
                            .state_stride = all->state_stride,
-                           .decays = piece->kind != PIECE_BIAS,
+                           .decays = piece->kind == PIECE_MATRIX || piece->kind == PIECE_LOOKUP,
                            .contended = all->contended};
 }
 

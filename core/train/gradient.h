@@ -15,6 +15,9 @@ struct gradient {
     struct touched *touched; /* NULL unless the plan skips */
 };
 
+/* Parts of a network that learn at their own rates. An update here has a step for each. */
+enum rate { RATE_PLAIN, RATE_SCALES, RATE_EMBEDDING, RATE_COUNT };
+
 /* Stores or adds the gradient over all `rows` rows of a pass that has been forward and back. */
 void gradient_store(const struct pass_share *share, size_t rows, struct pieces pieces,
                     const struct gradient *gradient, bool accumulate);

@@ -8,11 +8,12 @@
 
 enum { EXTRA_IDS = 512 };
 
-bool order_init(struct order *order, const struct kernels *kernels, size_t rows, bool shuffled,
-                uint64_t seed, size_t span)
+bool order_init(struct order *order, const struct kernels *kernels, size_t rows, struct gap gap,
+                bool shuffled, uint64_t seed, size_t span)
 {
     *order = (struct order){.kernels = kernels,
                             .rows = rows,
+                            .gap = gap,
                             .shuffled = shuffled,
                             .key = random_key(seed, RANDOM_SHUFFLE),
                             .epoch = UINT64_MAX,
@@ -47,4 +48,7 @@ void order_move_window(struct order *order, size_t first, size_t end)
     else
         for (size_t i = kept; i < count; i++)
             order->ids[i] = (uint32_t)(first + i);
+    const uint32_t gap_first = (uint32_t)order->gap.first, gap_rows = (uint32_t)order->gap.rows;
+    for (size_t i = kept; gap_rows && i < count; i++)
+        order->ids[i] += gap_rows & -(uint32_t)(order->ids[i] >= gap_first);
 }

@@ -4,9 +4,15 @@
 
 #include "core/kernels/kernels.h"
 
+/* Rows that training passes over. */
+struct gap {
+    size_t first, rows;
+};
+
 struct order {
     const struct kernels *kernels;
-    size_t rows;
+    size_t rows; /* without the gap */
+    struct gap gap;
     bool shuffled;
     uint64_t key, epoch;
     struct shuffle shuffle;
@@ -15,8 +21,8 @@ struct order {
 };
 
 /* `span` is the most positions that will be asked for at once. */
-bool order_init(struct order *order, const struct kernels *kernels, size_t rows, bool shuffled,
-                uint64_t seed, size_t span);
+bool order_init(struct order *order, const struct kernels *kernels, size_t rows, struct gap gap,
+                bool shuffled, uint64_t seed, size_t span);
 void order_free(struct order *order);
 void order_enter_epoch(struct order *order, uint64_t epoch);
 void order_move_window(struct order *order, size_t first, size_t end);

@@ -36,7 +36,7 @@ static size_t count_groups(const struct network *network, size_t row_values, siz
                            size_min(MAX_GROUPS_WEIGHTS / network->count, MAX_GROUPS));
     while (2 * groups <= most && 2 * groups * least_rows <= batch_rows)
         groups *= 2;
-    if (!network->shape.n_hidden)
+    if (!shape_copies_rows(&network->shape))
         return groups;
     /* A large model has work for many threads, and two groups would leave most of them idle. */
     if (network->count > LARGE_MODEL)
@@ -111,6 +111,22 @@ static bool add_layer(struct plan *plan, const struct network *network, size_t i
     return add_piece(plan, bias, 2 * (double)bias.count);
 }
 
+static bool add_front(struct plan *plan, const struct network *network)
+{
+    struct piece piece = {.kind = PIECE_SCALES,
+                          .at = network->scales_at,
+                          .count = network->embeddings_at - network->scales_at};
+    if (piece.count && !add_piece(plan, piece, 2 * (double)piece.count))
+        return false;
+    piece = (struct piece){.kind = PIECE_EMBEDDING, .count = network->embedding_stride};
+    for (; piece.layer < network->shape.n_embedded; piece.layer++) {
+        piece.at = network->embeddings_at + piece.layer * piece.count;
+        if (!add_piece(plan, piece, 2 * (double)piece.count))
+            return false;
+    }
+    return true;
+}
+
 static bool add_lookups(struct plan *plan, const struct network *network, size_t size,
                         size_t entries)
 {
@@ -138,34 +154,36 @@ static unsigned count_threads(const struct plan *plan, const struct network *net
 }
 
 bool plan_init(struct plan *plan, const struct network *network, const struct samples *samples,
-               size_t batch_rows, bool may_skip)
+               struct plan_terms terms)
 {
+    const size_t batch_rows = terms.batch_rows;
     const struct network_shape *shape = &network->shape;
     const size_t entries = samples_entries_per_row(samples);
     const size_t row_cost = network_row_cost(network, samples);
-    size_t row_values = shape->n_dense + entries;
+    size_t row_values = network->layers[0].inputs + entries;
     for (size_t l = 0; l <= shape->n_hidden; l++)
         row_values += network->layers[l].outputs;
 
-    *plan = (struct plan){.batch_rows = batch_rows,
-                          .groups = count_groups(network, row_values, row_cost, batch_rows),
-                          .single = shape->n_hidden == 0 && shape->n_outputs == 1,
-                          .few_rows = batch_rows < FEW_ROWS};
+    *plan = (struct plan){
+        .batch_rows = batch_rows,
+        .groups = terms.alone ? 1 : count_groups(network, row_values, row_cost, batch_rows),
+        .single = !shape_copies_rows(shape) && shape->n_outputs == 1,
+        .few_rows = batch_rows < FEW_ROWS};
     plan->shared = plan->groups == 1 && !plan->single;
     plan->chunk_rows = count_chunk_rows(plan, row_values, row_cost);
     /* A sweep covers a whole vector of narrow rows in the time that finding one takes. */
     size_t rows_per_vector = divide_up(MAX_LANES, network->lookup_width);
-    plan->skips =
-        may_skip && plan->groups == 1 && shape->n_sparse > batch_rows * entries * rows_per_vector;
+    plan->skips = terms.may_skip && plan->groups == 1 &&
+                  shape->n_sparse > batch_rows * entries * rows_per_vector;
 
     size_t size = size_max(MIN_PIECE_WEIGHTS, network->count / PIECES_WANTED);
     size_t matrix_size = size_max(MIN_PIECE_WEIGHTS, network->lookup_at / PIECES_WANTED);
     for (size_t l = 0; l <= shape->n_hidden; l++)
         if (!add_layer(plan, network, l, matrix_size))
             return false;
-    if (!add_lookups(plan, network, size, entries))
+    if (!add_front(plan, network) || !add_lookups(plan, network, size, entries))
         return false;
-    plan->max_threads = count_threads(plan, network, row_cost);
+    plan->max_threads = terms.alone ? 1 : count_threads(plan, network, row_cost);
     return true;
 }
 
@@ -179,7 +197,7 @@ static size_t hidden_columns_each(const struct plan *plan, const struct network 
                                   unsigned members)
 {
     const struct layer *first = &network->layers[0];
-    if (network->shape.n_sparse ||
+    if (network->shape.n_sparse || shape_has_front(&network->shape) ||
         2 * first->rows * (first->width + plan->chunk_rows) < 3 * plan->chunk_rows * first->width)
         return 0;
     size_t each = round_up(divide_up(first->width, members), plan->pieces[0].width);

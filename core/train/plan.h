@@ -14,12 +14,12 @@
 
 enum { MAX_GROUPS = 16 };
 
-enum piece_kind { PIECE_MATRIX, PIECE_BIAS, PIECE_LOOKUP };
+enum piece_kind { PIECE_MATRIX, PIECE_BIAS, PIECE_SCALES, PIECE_EMBEDDING, PIECE_LOOKUP };
 
 /* Contiguous weights whose gradient one thread works out and applies. */
 struct piece {
     enum piece_kind kind;
-    size_t layer;
+    size_t layer; /* or, of an embedding, its number */
     size_t number;
     size_t first_row, rows; /* of the look-up table or a matrix; all, if it spans panels */
     size_t first_column, width;
@@ -38,9 +38,14 @@ struct plan {
     size_t n_pieces, capacity;
 };
 
-/* `may_skip`: the optimizer leaves a weight alone whose gradient is zero. */
+struct plan_terms {
+    size_t batch_rows;
+    bool may_skip; /* a step leaves a weight alone whose gradient is zero */
+    bool alone;    /* only one thread will ever follow the plan */
+};
+
 bool plan_init(struct plan *plan, const struct network *network, const struct samples *samples,
-               size_t batch_rows, bool may_skip);
+               struct plan_terms terms);
 void plan_clear(struct plan *plan);
 
 /* One thread's part of the weights. */

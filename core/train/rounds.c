@@ -16,7 +16,7 @@ struct member {
     struct pieces pieces;
     struct position at;
     size_t batch_rows;
-    struct step step;
+    struct step steps[RATE_COUNT];
     struct update update;
     struct pass pass;
     struct pass_share share;
@@ -42,11 +42,12 @@ static void enter_chunk(struct member *m, struct chunk chunk, size_t distance_to
     struct pass_share *share = &m->share;
     size_t first = m->at.row + chunk.offset;
     size_t next =
-        size_min(first + distance_to_next + (share->columns ? 0 : share->first), samples->rows);
-    size_t next_end = size_min(next + (share->columns ? chunk.rows : share->rows), samples->rows);
+        size_min(first + distance_to_next + (share->columns ? 0 : share->first), m->stepper->rows);
+    size_t next_end =
+        size_min(next + (share->columns ? chunk.rows : share->rows), m->stepper->rows);
     share->ids = order_ids(&m->worker->order, first, size_max(next_end, first + chunk.rows));
     share->place_in_batch = chunk.offset;
-    share->dropout_key = random_at(m->stepper->dropout_key, m->at.step);
+    share->dropout_key = random_at(m->stepper->dropout_key, position_steps(&m->at));
 
     m->lookahead.rows = share->ids + (next - first);
     m->lookahead.rows_end = share->ids + (next_end - first);
@@ -120,9 +121,9 @@ static void aim_single(struct member *m, struct chunk chunk)
     struct single *single = &m->single;
     single->first = m->at.row + chunk.offset;
     single->rows = chunk.rows;
-    if (m->stepper->shuffled) {
+    if (m->stepper->shuffled || m->stepper->gap.rows) {
         size_t end = single->first + chunk.rows;
-        single->ids_ahead = size_min(SINGLE_ROWS_AHEAD, m->stepper->samples->rows - end);
+        single->ids_ahead = size_min(SINGLE_ROWS_AHEAD, m->stepper->rows - end);
         single->ids = order_ids(&m->worker->order, single->first, end + single->ids_ahead);
     }
 }
@@ -185,8 +186,8 @@ static void measure_and_clip(struct member *m)
         total += stepper->squares[i];
     m->at.grad_norm = sqrt(total);
     /* The small term is PyTorch's. */
-    if (stepper->config->clip_norm > 0)
-        m->step.gradient_scale =
+    for (size_t rate = 0; stepper->config->clip_norm > 0 && rate < RATE_COUNT; rate++)
+        m->steps[rate].gradient_scale =
             (float)fmin(1, stepper->config->clip_norm / (m->at.grad_norm + 1e-6));
 }
 
@@ -209,7 +210,28 @@ static void prepare_step(struct member *m, uint64_t t, struct step *step)
     const struct train_config *config = m->stepper->config;
     m->at.lr = config->optimizer.values[OPTIMIZER_LR] *
                schedule_factor(&config->schedule, &m->at.schedule, &m->stepper->span, t);
-    optimizer_step(&config->optimizer, t, m->at.lr, step);
+    optimizer_step(&config->optimizer, m->at.earlier_steps + t, m->at.lr, step);
+}
+
+static void prepare_steps(struct member *m)
+{
+    const double factors[RATE_COUNT] = {[RATE_SCALES] = 3, [RATE_EMBEDDING] = 1};
+    prepare_step(m, m->at.step + 1, &m->steps[RATE_PLAIN]);
+    if (!shape_has_front(&m->stepper->network->shape))
+        return;
+    for (size_t rate = RATE_PLAIN + 1; rate < RATE_COUNT; rate++)
+        optimizer_step(&m->stepper->config->optimizer, position_steps(&m->at) + 1,
+                       m->at.lr * factors[rate], &m->steps[rate]);
+}
+
+static void follow_weights(const struct member *m)
+{
+    const struct stepper *stepper = m->stepper;
+    const struct network *network = stepper->network;
+    const double beta = stepper->config->average;
+    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
+        network->kernels->blend(stepper->average + piece->at, network->weights + piece->at,
+                                piece->count, (float)beta, (float)(1 - beta));
 }
 
 static void record_loss(struct position *at, double sum, size_t rows)
@@ -230,7 +252,7 @@ static double batch_loss(const struct member *m)
 /* Up to `most` one-row steps in one call, short of those whose gradient must be measured. */
 static size_t take_row_steps(struct member *m, size_t most, uint64_t final_step)
 {
-    size_t rows = size_min(m->stepper->samples->rows - m->at.row, final_step - m->at.step) - 1;
+    size_t rows = size_min(m->stepper->rows - m->at.row, final_step - m->at.step) - 1;
     rows = size_min(size_min(rows, most), ROW_STEPS);
     if (!rows)
         return 0;
@@ -253,7 +275,7 @@ static void take_round(struct member *m, uint64_t final_step)
 {
     const struct stepper *stepper = m->stepper;
     const struct plan *plan = &stepper->plan;
-    size_t rows_left = stepper->samples->rows - m->at.row;
+    size_t rows_left = stepper->rows - m->at.row;
     m->batch_rows = size_min(plan->batch_rows, rows_left);
     bool ends_batch = (m->at.round + 1) * plan->groups * plan->chunk_rows >= m->batch_rows;
     bool measures = stepper->config->clip_norm > 0 || m->batch_rows == rows_left ||
@@ -261,7 +283,7 @@ static void take_round(struct member *m, uint64_t final_step)
     bool at_once = plan->shared && ends_batch && m->at.round == 0 && !measures;
 
     if (ends_batch)
-        prepare_step(m, m->at.step + 1, &m->step);
+        prepare_steps(m);
     if (plan->shared)
         take_shared_chunk(m, at_once);
     else
@@ -278,6 +300,8 @@ static void take_round(struct member *m, uint64_t final_step)
         record_loss(&m->at, batch_loss(m), m->batch_rows);
     if (!at_once)
         apply_stored(m, measures);
+    if (stepper->average)
+        follow_weights(m);
     meet(m);
     m->at.row += m->batch_rows;
     m->at.round = 0;
@@ -289,7 +313,7 @@ static size_t count_fetching_tiles(const struct member *m, size_t inputs, bool b
 {
     const struct network *network = m->stepper->network;
     const struct kernels *kernels = network->kernels;
-    if (network->shape.n_hidden) {
+    if (shape_copies_rows(&network->shape)) {
         size_t gradient_tiles = network->lookup_at / (TILE_ROWS * kernels->panel);
         /* Short tiles fetch nothing, so the rest take a little more. */
         return gradient_tiles * 4 / 5 / (by_columns ? m->count : 1);
@@ -303,7 +327,7 @@ static size_t count_fetching_tiles(const struct member *m, size_t inputs, bool b
 static struct lookahead aim_lookahead(const struct member *m, const struct hand *hand)
 {
     const struct network_shape *shape = &m->stepper->network->shape;
-    if (shape->n_dense <= (shape->n_hidden ? SHORT_ROW : 0))
+    if (shape->n_dense <= (shape_copies_rows(shape) ? SHORT_ROW : 0))
         return (struct lookahead){0};
     const bool own_inputs_only = !shape->n_hidden && hand->columns;
     const size_t floats = own_inputs_only ? hand->columns : shape->n_dense;
@@ -329,7 +353,7 @@ static void equip_member(struct member *m)
     m->pass = stepper->workers[plan->shared ? 0 : m->index].pass;
     if (hand->columns)
         m->pass.layers[0] = m->worker->pass.layers[0];
-    m->update = (struct update){&m->step, network->weights, stepper->state, stepper->state_stride,
+    m->update = (struct update){m->steps, network->weights, stepper->state, stepper->state_stride,
                                 true,     m->count > 1};
     m->lookahead = aim_lookahead(m, hand);
     m->share = (struct pass_share){.network = network,
@@ -351,14 +375,14 @@ static void equip_member(struct member *m)
                                 .bias_at = network->layers[0].bias_at,
                                 .lookup_at = network->lookup_at,
                                 .touched = stepper->groups[0].gradient.touched};
-    order_enter_epoch(&m->worker->order, m->at.epoch);
+    order_enter_epoch(&m->worker->order, m->at.earlier_epochs + m->at.epoch);
 }
 
 void rounds_run(void *context, unsigned index, unsigned count)
 {
     struct run *run = context;
     const struct run_limits limits = run->limits;
-    const size_t rows = run->stepper->samples->rows;
+    const size_t rows = run->stepper->rows;
     const uint64_t last_step =
         limits.pause_step < limits.final_step ? limits.pause_step : limits.final_step;
     struct member m = {.stepper = run->stepper,

@@ -26,12 +26,16 @@ struct stepper {
     struct network *network;
     const struct samples *samples;
     const struct train_config *config;
+    size_t rows; /* those that it trains on */
+    struct gap gap;
+    uint64_t seed;
     struct plan plan;
     struct schedule_span span;
     bool shuffled, bf16, row_steps;
     uint64_t dropout_key;
     float *state;
     size_t state_stride;
+    float *average;  /* of the weights, not yet corrected for bias; NULL without one */
     double *squares; /* of each piece's gradient */
     struct worker *workers;
     unsigned n_workers;

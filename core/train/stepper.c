@@ -1,8 +1,10 @@
 #include "core/base/random.h"
+#include "core/optim/average.h"
 #include "core/optim/optimizer.h"
 #include "core/train/rounds.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void worker_free(struct worker *worker)
 {
@@ -18,15 +20,16 @@ static bool add_worker(struct stepper *stepper)
     const struct network *network = stepper->network;
     struct worker *worker = &stepper->workers[stepper->n_workers];
     size_t widest = 0;
-    for (size_t l = stepper->bf16 ? 0 : 1; l <= network->shape.n_hidden; l++)
+    for (size_t l = stepper->bf16 || shape_has_front(&network->shape) ? 0 : 1;
+         l <= network->shape.n_hidden; l++)
         widest = size_max(widest, network->layers[l].inputs);
     worker->scratch = array_alloc_zeroed(
         product_scratch(network->kernels, plan->chunk_rows, widest), sizeof(float));
     worker->hand.pieces = array_alloc(plan->n_pieces, sizeof *plan->pieces);
     size_t span = (2 * plan->groups + 1) * plan->chunk_rows + ROW_STEPS + SINGLE_ROWS_AHEAD;
     if (worker->scratch && worker->hand.pieces &&
-        order_init(&worker->order, network->kernels, stepper->samples->rows, stepper->shuffled,
-                   stepper->config->seed, span) &&
+        order_init(&worker->order, network->kernels, stepper->rows, stepper->gap, stepper->shuffled,
+                   stepper->seed, span) &&
         (plan->single || pass_init(&worker->pass, network, plan->chunk_rows, true))) {
         stepper->n_workers++;
         return true;
@@ -57,9 +60,10 @@ static bool allocate(struct stepper *stepper)
     const struct plan *plan = &stepper->plan;
     /* The offset keeps a weight's values of state out of each other's cache sets. */
     stepper->state_stride = round_up(network->count, 1024) + 320;
-    stepper->state = array_alloc_zeroed(size_max(optimizer_states(&stepper->config->optimizer), 1) *
-                                            stepper->state_stride,
-                                        sizeof(float));
+    const size_t states = stepper_states(stepper->config);
+    stepper->state = array_alloc_zeroed(size_max(states, 1) * stepper->state_stride, sizeof(float));
+    if (stepper->state && stepper->config->average > 0)
+        stepper->average = stepper_state(stepper, states - 1);
     stepper->squares = array_alloc(plan->n_pieces, sizeof *stepper->squares);
     stepper->workers = array_alloc_zeroed(plan->max_threads, sizeof *stepper->workers);
     bool enough = stepper->state && stepper->squares && stepper->workers;
@@ -75,29 +79,37 @@ static bool allocate(struct stepper *stepper)
     return stepper->touched.marks && stepper->touched.rows;
 }
 
-enum error_code stepper_create(struct network *network, const struct samples *samples,
-                               const struct train_config *config, struct stepper **stepper,
+enum error_code stepper_create(const struct stepper_setup *setup, struct stepper **stepper,
                                struct error *err)
 {
+    struct network *network = setup->network;
+    const struct samples *samples = setup->samples;
+    const struct train_config *config = setup->config;
+    const size_t rows = samples->rows - setup->gap.rows;
     struct stepper *made = array_alloc_zeroed(1, sizeof *made);
     if (!made)
         return error_no_memory(err);
-    size_t batch_rows = config->batch_size == BATCH_FULL
-                            ? samples->rows
-                            : size_min(config->batch_size, samples->rows);
+    size_t batch_rows =
+        config->batch_size == BATCH_FULL ? rows : size_min(config->batch_size, rows);
     made->network = network;
     made->samples = samples;
     made->config = config;
-    made->span = (struct schedule_span){(double)divide_up(samples->rows, batch_rows),
-                                        (double)config->epochs};
-    made->shuffled = config->shuffle && batch_rows < samples->rows;
-    made->dropout_key = random_key(config->seed, RANDOM_DROPOUT);
-    bool planned = plan_init(&made->plan, network, samples, batch_rows,
-                             optimizer_rests_on_zero(&config->optimizer));
+    made->rows = rows;
+    made->gap = setup->gap;
+    made->seed = setup->seed;
+    made->span =
+        (struct schedule_span){(double)divide_up(rows, batch_rows), (double)config->epochs};
+    made->shuffled = config->shuffle && batch_rows < rows;
+    made->dropout_key = random_key(setup->seed, RANDOM_DROPOUT);
+    struct plan_terms terms = {.batch_rows = batch_rows,
+                               .may_skip = optimizer_rests_on_zero(&config->optimizer) &&
+                                           config->average == 0,
+                               .alone = setup->gap.rows > 0};
+    bool planned = plan_init(&made->plan, network, samples, terms);
     made->bf16 = config->precision == PRECISION_BF16 && kernels_have_bf16(network->kernels) &&
                  !made->plan.few_rows;
     made->row_steps = made->plan.single && made->plan.max_threads == 1 && batch_rows == 1 &&
-                      !samples->n_sparse && config->clip_norm == 0;
+                      !samples->n_sparse && config->clip_norm == 0 && config->average == 0;
     if (!planned || !allocate(made)) {
         stepper_free(made);
         return error_no_memory(err);
@@ -123,6 +135,11 @@ void stepper_free(struct stepper *stepper)
     free(stepper);
 }
 
+size_t stepper_batch_rows(const struct stepper *stepper)
+{
+    return stepper->plan.batch_rows;
+}
+
 uint64_t stepper_steps_per_epoch(const struct stepper *stepper)
 {
     return (uint64_t)stepper->span.steps_per_epoch;
@@ -137,6 +154,25 @@ double stepper_share_of_batch(const struct stepper *stepper, const struct positi
 unsigned stepper_max_threads(const struct stepper *stepper)
 {
     return stepper->plan.max_threads;
+}
+
+size_t stepper_states(const struct train_config *config)
+{
+    return optimizer_states(&config->optimizer) + (config->average > 0);
+}
+
+bool stepper_evaluates_elsewhere(const struct train_config *config)
+{
+    return config->average > 0;
+}
+
+void stepper_evaluation_weights(const struct stepper *stepper, const struct position *position,
+                                float *weights)
+{
+    const struct network *network = stepper->network;
+    double correction = average_correction(stepper->config->average, position_steps(position));
+    memset(weights, 0, network->count * sizeof *weights);
+    network->kernels->blend(weights, stepper->average, network->count, 0, (float)(1 / correction));
 }
 
 float *stepper_state(const struct stepper *stepper, size_t index)

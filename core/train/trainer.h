@@ -21,8 +21,8 @@ struct train_event {
 };
 
 struct train_status {
-    bool fitted; /* the rows and the baseline are known */
-    size_t train_rows, validation_rows, dropped_rows;
+    bool fitted;                                      /* the rows and the baseline are known */
+    size_t train_rows, validation_rows, dropped_rows; /* with folds, the first member's */
     struct metrics baseline;
     double initial_loss; /* NaN until it is measured */
 
@@ -32,6 +32,7 @@ struct train_status {
     uint64_t best_epoch;         /* the epoch of the kept model */
     struct metrics kept_metrics; /* its metrics on the validation rows */
     bool stopped_by_clock;       /* `step` as `max_steps` repeats the run */
+    bool held;                   /* at the epoch that trainer_hold_at named */
 };
 
 /* What a slice did. All of it is borrowed from the trainer until its next call. */
@@ -50,6 +51,8 @@ struct trainer_setup {
     const struct network *start; /* borrowed initial weights of the job's shape; NULL draws them */
     const void *checkpoint;      /* copied; NULL to start from the beginning */
     size_t checkpoint_size;
+    const void *from; /* copied: the last checkpoint of a job to continue; may be NULL */
+    size_t from_size;
     uint64_t events_stored; /* a replay leaves out this many of the job's first events */
     uint64_t clock_step;    /* if they include a stop by the clock, the step that it came at */
 };
@@ -67,6 +70,9 @@ void trainer_free(struct trainer *trainer);
  */
 enum error_code trainer_advance(struct trainer *trainer, double seconds, struct team *team,
                                 struct slice *slice, struct error *err);
+
+/* Slices end, and do no more, once this many epochs are complete and more follow. 0 lifts it. */
+void trainer_hold_at(struct trainer *trainer, uint64_t epoch);
 
 /* How many threads the next slice could put to use. */
 unsigned trainer_threads_wanted(const struct trainer *trainer);

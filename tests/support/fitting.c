@@ -106,7 +106,9 @@ void fit_set_linear(struct fit *fit, const float *weights, const float *biases)
     check_code(variant_find(loss_variant, loss, "loss", &shape.loss, &fit->err), &fit->err);
     check_code(network_create(&shape, &network, &fit->err), &fit->err);
     network_set_layer(network, 0, weights, biases);
-    check_code(model_create(encoding, network, &fit->model, &fit->err), &fit->err);
+    check_code(model_create(encoding, &(struct members){1, {network}}, &fit->model, &fit->err),
+               &fit->err);
+    network_free(network);
 }
 
 struct metrics fit_train(struct fit *fit)

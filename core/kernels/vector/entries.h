@@ -10,22 +10,29 @@
 #define NAME_FOR(name, isa) JOIN(name, isa)
 #define KERNEL(name) NAME_FOR(name, ISA)
 
-#define KERNEL_NAMES(X)    \
-    X(multiply)            \
-    X(multiply_transposed) \
-    X(dot_rows)            \
-    X(activate)            \
-    X(score)               \
-    X(single_steps)        \
-    X(single)              \
-    X(gather)              \
-    X(lookup_add)          \
-    X(lookup_scatter)      \
-    X(update)              \
-    X(add)                 \
-    X(sum_columns)         \
-    X(sum)                 \
-    X(sum_squares)         \
+#define KERNEL_NAMES(X)         \
+    X(multiply)                 \
+    X(multiply_transposed)      \
+    X(dot_rows)                 \
+    X(activate)                 \
+    X(score)                    \
+    X(single_steps)             \
+    X(single)                   \
+    X(gather)                   \
+    X(lookup_add)               \
+    X(lookup_scatter)           \
+    X(embed_periodic)           \
+    X(embed_periodic_gradient)  \
+    X(embed_piecewise)          \
+    X(embed_piecewise_gradient) \
+    X(scale_inputs)             \
+    X(scale_inputs_back)        \
+    X(blend)                    \
+    X(update)                   \
+    X(add)                      \
+    X(sum_columns)              \
+    X(sum)                      \
+    X(sum_squares)              \
     X(shuffle)
 
 #define DECLARE_KERNEL(name) extern __typeof__(*((struct kernels *)0)->name) KERNEL(name);

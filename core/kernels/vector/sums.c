@@ -1,9 +1,17 @@
 #include "core/kernels/vector/entries.h"
+#include "core/optim/average.h"
 
 void KERNEL(add)(float *sums, const float *values, size_t count)
 {
     for (size_t at = 0; at < count; at += LANES)
         vec_store(sums + at, vec_load(sums + at) + vec_load(values + at));
+}
+
+void KERNEL(blend)(float *average, const float *values, size_t count, float beta, float rest)
+{
+    for (size_t at = 0; at < count; at += LANES)
+        vec_store(average + at,
+                  AVERAGE_IN(vec_load(average + at), vec_load(values + at), beta, rest));
 }
 
 INLINE void sum_vectors_down(const struct matrix *matrix, size_t column, float *out,

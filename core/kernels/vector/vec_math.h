@@ -78,4 +78,27 @@ INLINE vec vec_normal_cdf(vec x, vec *density)
     return vec_select(x >= 0.0F, 1.0F - tail, tail);
 }
 
+/* What is left of an angle in turns after the nearest whole turn; for angles below 2^22. */
+INLINE vec vec_part_of_turn(vec turns)
+{
+    const float rounder = 0x1.8p23F;
+    return turns - ((turns + rounder) - rounder);
+}
+
+/* cos(2 pi x), for |x| up to 1/2. */
+INLINE vec vec_cos_turn(vec x)
+{
+    vec z = x * x, square = z * z;
+    vec high = (60.1676347F - 25.9676056F * z) + 6.52865911F * square;
+    return (1.0F - 19.7392045F * z) + square * ((64.9391175F - 85.4501404F * z) + square * high);
+}
+
+/* sin(2 pi x), for |x| up to 1/2. It serves gradients only, and is good to 1e-5. */
+INLINE vec vec_sin_turn(vec x)
+{
+    vec z = x * x, square = z * z;
+    vec high = (81.3654677F - 74.4707893F * z) + 32.7685259F * square;
+    return x * ((6.28305406F - 41.3311211F * z) + square * high);
+}
+
 #endif

@@ -95,7 +95,10 @@ static struct outcome run(struct trial trial)
     if (trial.start)
         set_weights(network, trial.start);
     struct stepper *stepper;
-    assert_int_equal(stepper_create(network, &samples, &trial.config, &stepper, &err), ERR_NONE);
+    assert_int_equal(
+        stepper_create(&(struct stepper_setup){network, &samples, .config = &trial.config},
+                       &stepper, &err),
+        ERR_NONE);
 
     struct position at = {.schedule = schedule_start(&trial.config.schedule)};
     const struct run_limits limits = {trial.rounds_at_once, UINT64_MAX, UINT64_MAX};
