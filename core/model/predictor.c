@@ -12,13 +12,14 @@ double predictor_row_cost(const struct model *model, const struct binding *bindi
 {
     struct network_shape shape = *network_shape(model_network(model));
     shape.n_sparse = size_min(shape.n_sparse, binding_entries_per_row(binding));
-    return network_shape_weights(&shape);
+    return network_shape_weights(&shape) * (double)model_members(model)->count;
 }
 
 size_t predictor_block_rows(const struct model *model, size_t rows)
 {
     const struct network_shape *shape = network_shape(model_network(model));
     size_t width = shape->n_dense + shape->n_outputs;
+    width += shape->n_embedded * embedding_width(&shape->embedding);
     for (size_t i = 0; i < shape->n_hidden; i++)
         width += shape->hidden[i];
     size_t most = size_min(BLOCK_ROWS, size_max(MIN_BLOCK_ROWS, BLOCK_VALUES / width));
@@ -71,8 +72,8 @@ enum error_code predictor_run(struct predictor *predictor, struct row_block bloc
 enum error_code predictor_run_samples(struct predictor *predictor, const struct samples *samples,
                                       struct team *team, struct error *err)
 {
-    return inference_run(predictor->inference, model_network(predictor->model), samples, 0,
-                         samples->rows, team, &predictor->outputs, err);
+    return inference_run_members(predictor->inference, model_members(predictor->model), samples, 0,
+                                 samples->rows, team, &predictor->outputs, err);
 }
 
 void predictor_free(struct predictor *predictor)

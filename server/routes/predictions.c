@@ -178,6 +178,7 @@ static bool suits_the_loop(const struct model *model, size_t bytes)
     uint64_t weights = 0;
     for (size_t layer = 0; layer <= network_shape(network)->n_hidden; layer++)
         weights += network_layer_inputs(network, layer) * network_layer_outputs(network, layer);
+    weights *= model_members(model)->count;
     return bytes <= LOOP_BYTES && bytes * weights <= LOOP_BYTES_TIMES_WEIGHTS;
 }
 

@@ -42,9 +42,10 @@ static const json_t *config_of_form(const char *const *parts, const struct table
 static void every_default_is_filled_in(void **state)
 {
     (void)state;
-    const json_t *config = config_of("");
+    const json_t *config = config_of("'model':'mlp'");
     assert_json(config, "model",
-                "{'name':'mlp','hidden':[64,64],'activation':'relu','dropout':0,'init':'auto'}");
+                "{'name':'mlp','hidden':[64,64],'activation':'relu','dropout':0,'init':'auto',"
+                "'input_scale':false,'embedding':'none'}");
     assert_json(config, "optimizer.name", "'adam'");
     assert_json(config, "optimizer.lr", "0.001");
     assert_json(config, "schedule", "{'name':'constant','warmup':0}");
@@ -54,6 +55,22 @@ static void every_default_is_filled_in(void **state)
     assert_json(config, "early_stopping", "null");
     assert_json(config, "clip_norm", "null");
     assert_json(config, "preset", "'textbook'");
+}
+
+static void the_preset_follows_from_what_is_named(void **state)
+{
+    (void)state;
+    static const char *const textbook[] = {"'model':{'dropout':0}", "'optimizer':'adamw'",
+                                           "'schedule':{'warmup':1}", "'batch_size':64",
+                                           "'preset':'textbook'"};
+    for (size_t i = 0; i < COUNT(textbook); i++)
+        assert_json(config_of(textbook[i]), "preset", "'textbook'");
+    assert_json(config_of("'epochs':3,'validation':0.1,'model':null"), "preset", "'recipe'");
+    const json_t *config = config_of("'preset':'recipe','optimizer':'adamw','scale':'none'");
+    assert_json(config, "optimizer.beta2", "0.95");
+    assert_json(config, "model.init", "'zero_last'");
+    assert_json(config, "scale", "'none'");
+    assert_json(config_of("'preset':'recipe','optimizer':'adam'"), "optimizer.beta2", "0.999");
 }
 
 static void null_and_an_empty_group_ask_for_the_default(void **state)
@@ -79,9 +96,17 @@ static void each_field_comes_back_as_it_was_given(void **state)
         "'max_levels':7",
         "'validation':0",
         "'validation':{'dataset':'v'}",
-        "'validation':{'fraction':0.3,'time':'t','group':null,'dataset':null}",
-        "'model':{'name':'linear','init':'zeros'}",
-        "'model':{'name':'mlp','hidden':[3,2,1],'activation':'gelu','dropout':0.1,'init':'auto'}",
+        "'validation':{'fraction':0.3,'folds':null,'time':'t','group':null,'dataset':null}",
+        "'validation':{'folds':3,'group':'g','dataset':null}",
+        "'refit':true",
+        "'average':0.99",
+        "'scale':'robust'",
+        "'model':{'name':'linear','init':'zeros','input_scale':true,'embedding':'piecewise','"
+        "embedding_size':8,'bins':5}",
+        "'model':{'name':'linear','init':'zero_last','input_scale':false,'embedding':'periodic','"
+        "embedding_size':4,'frequencies':3,'frequency_scale':2}",
+        "'model':{'name':'mlp','hidden':[3,2,1],'activation':'gelu','dropout':0.1,'init':'auto','"
+        "input_scale':false,'embedding':'none'}",
         "'loss':'huber'",
         "'epochs':0",
         "'batch_size':'full'",
@@ -147,9 +172,9 @@ static const struct refusal json_refusals[] = {
     {"'model':{'activation':'rleu'}", ERR_UNKNOWN_NAME, "model.activation", "mean 'relu'"},
     {"'keep':'lsat'", ERR_UNKNOWN_NAME, "keep", "mean 'last'"},
     {"'learning_rate':0.1", ERR_UNKNOWN_FIELD, "learning_rate", "'optimizer.lr'"},
-    {"'refit':true", ERR_UNKNOWN_FIELD, "refit", "the nearest valid one is 'preset'."},
+    {"'retry':true", ERR_UNKNOWN_FIELD, "retry", "the nearest valid one is 'refit'."},
     {"'epoch':3", ERR_UNKNOWN_FIELD, "epoch", "did you mean 'epochs'?"},
-    {"'validation':{'folds':3}", ERR_UNKNOWN_FIELD, "validation.folds", "one is 'validation."},
+    {"'validation':{'holds':3}", ERR_UNKNOWN_FIELD, "validation.holds", "one is 'validation."},
     {"'lr':0.1", ERR_UNKNOWN_FIELD, "lr", "'optimizer.lr'"},
     {"'hidden':[4]", ERR_UNKNOWN_FIELD, "hidden", "'model.hidden'"},
     {"'epoch':null", ERR_UNKNOWN_FIELD, "epoch", "'epochs'"},
@@ -158,9 +183,12 @@ static const struct refusal json_refusals[] = {
      "'optimizer.beta'"},
     {"'optimizer':{'beta1':0.9,'name':'sgd'}", ERR_UNKNOWN_FIELD, "optimizer.beta1",
      "takes name, lr"},
-    {"'validation':{'folds':5}", ERR_UNKNOWN_FIELD, "validation.folds", "takes fraction"},
+    {"'validation':{'splits':5}", ERR_UNKNOWN_FIELD, "validation.splits", "takes fraction"},
+    {"'validation':{'folds':5,'fraction':0.1}", ERR_INVALID, "validation.fraction", "without"},
+    {"'validation':{'folds':1}", ERR_OUT_OF_RANGE, "validation.folds", "from 2 to 32"},
+    {"'model':{'bins':8}", ERR_INVALID, "model.bins", "piecewise"},
     {"'device':'cuda'", ERR_UNKNOWN_FIELD, "device", "unknown"},
-    {"'preset':'recipe'", ERR_UNKNOWN_NAME, "preset", "textbook"},
+    {"'preset':'tuned'", ERR_UNKNOWN_NAME, "preset", "textbook"},
     {"'optimizer':{'beta1':1}", ERR_OUT_OF_RANGE, "optimizer.beta1", "below 1"},
     {"'optimizer':{'beta1':0.99999999}", ERR_OUT_OF_RANGE, "optimizer.beta1", "below 1"},
     {"'optimizer':{'lr':-1}", ERR_OUT_OF_RANGE, "optimizer.lr", "above 0"},
@@ -293,6 +321,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_default_is_filled_in),
+        cmocka_unit_test(the_preset_follows_from_what_is_named),
         cmocka_unit_test(null_and_an_empty_group_ask_for_the_default),
         cmocka_unit_test(each_field_comes_back_as_it_was_given),
         cmocka_unit_test(each_variant_reads_back_to_the_same_settings),

@@ -63,7 +63,7 @@ static void the_schemas_refuse_what_the_daemon_would_not_take_or_give(void **sta
     (void)state;
     static const char *const cases[][2] = {
         {"JobRequest", "{'dataset':'d'}"},
-        {"JobRequest", "{'dataset':'d','target':'y','refit':true}"},
+        {"JobRequest", "{'dataset':'d','target':'y','retrain':true}"},
         {"JobRequest", "{'dataset':'d','target':'y','epochs':1.5}"},
         {"JobRequest", "{'dataset':'d','target':'y','optimizer':'adma'}"},
         {"JobRequest", "{'dataset':'d','target':'y','optimizer':{'beta1':1}}"},

@@ -60,7 +60,8 @@ static void the_four_formats_tell_the_same_story(void **state)
 {
     (void)state;
     const char *job =
-        train(upload_penguins(), "'target':'species','epochs':3,'log_every':2,'name':'=run'");
+        train(upload_penguins(),
+              "'target':'species','model':'mlp','epochs':3,'log_every':2,'name':'=run'");
     const struct reply *ndjson = CALL(.path = events_path(job, ""), .expect = 200);
     assert_string_equal(reply_header(ndjson, "Content-Type"), "application/x-ndjson");
     const json_t *epochs = events_of_type(ndjson->json, "epoch");
@@ -87,7 +88,7 @@ static void the_four_formats_tell_the_same_story(void **state)
 static void every_thins_epochs_and_keeps_the_last(void **state)
 {
     (void)state;
-    const char *job = train(upload_penguins(), "'target':'species','max_steps':50");
+    const char *job = train(upload_penguins(), "'target':'species','model':'mlp','max_steps':50");
     const json_t *events = get("/v1/jobs/%s/events?every=4&types=epoch,done", job);
     assert_int_equal(json_array_size(events), 4);
     assert_json(events, "0.epoch", "4");
