@@ -8,6 +8,14 @@
 
 enum { ANSWER_BLOCK = 256 << 10, BYTES_PER_CELL = 12, MAX_LANES = 16 };
 
+/* A lane's share of a pass, in multiply-adds, unless that is too few rows to be run well. */
+enum { SHARE_COST = 1 << 28, PIECE_ROWS = 48 };
+
+/* Up to this many outputs are kept for a second section, which else has to predict them again. */
+enum { REMEMBERED_VALUES = 1 << 22 };
+
+static const double slice_seconds = 0.05;
+
 /* The threads share their cores with the transfer, so they take a pass in pieces, not in halves. */
 enum { LANE_PIECES = 32 };
 
@@ -17,7 +25,6 @@ enum { TEAM_SHARES = 3 };
 /* What one thread works with. */
 struct lane {
     struct predictor predictor;
-    struct row_block predicted; /* the rows that the predictor's outputs are of */
     float *probabilities;
     struct bytes pieces[LANE_PIECES]; /* any lane may fill them */
     struct error err;
@@ -39,6 +46,7 @@ struct prediction {
     const struct section *section;
     bool opened;
     size_t rows, next_row, lane_rows;
+    float *remembered; /* [outputs][rows], or NULL */
     struct lane *lanes[MAX_LANES];
     size_t pass_rows, n_pieces;
     atomic_size_t next_piece;
@@ -88,7 +96,6 @@ static const struct section *first_section(const struct row_format *format)
 {
     static const struct section csv[] = {{open_csv, write_csv_rows}, {NULL, NULL}};
     static const struct section json[] = {{open_json, write_json_predictions}, {close_json, NULL}};
-    /* Predicting twice is the price of holding no more than a block. */
     static const struct section json_with_probabilities[] = {
         {open_json, write_json_predictions},
         {open_probabilities, write_json_probabilities},
@@ -111,8 +118,14 @@ static enum error_code prepare(struct prediction *prediction, const struct table
     size_t cells = options->include.count + 1 + prediction->format.n_probabilities;
     prediction->section = first_section(&prediction->format);
     prediction->rows = table_rows(table);
-    prediction->lane_rows = divide_up(ANSWER_BLOCK, cells * BYTES_PER_CELL);
-    return ERR_NONE;
+    double affordable = SHARE_COST / predictor_row_cost(prediction->model, &prediction->binding);
+    prediction->lane_rows = size_min(divide_up(ANSWER_BLOCK, cells * BYTES_PER_CELL),
+                                     size_max((size_t)affordable, PIECE_ROWS));
+    size_t values = prediction->rows * encoding_outputs(prediction->binding.encoding);
+    if (!prediction->section[1].write_rows || values > REMEMBERED_VALUES)
+        return ERR_NONE;
+    prediction->remembered = malloc((values + 1) * sizeof *prediction->remembered);
+    return prediction->remembered ? ERR_NONE : error_no_memory(err);
 }
 
 enum error_code prediction_create(const char *job, const struct model *model,
@@ -143,6 +156,7 @@ void prediction_free(struct prediction *prediction)
             bytes_free(&prediction->lanes[i]->pieces[piece]);
         free(prediction->lanes[i]);
     }
+    free(prediction->remembered);
     row_format_free(&prediction->format);
     notices_free(&prediction->notices);
     binding_free(&prediction->binding);
@@ -172,6 +186,24 @@ static enum error_code open_lane(struct prediction *prediction, size_t index, st
     return predictor_create(&lane->predictor, prediction->model, &prediction->binding, err);
 }
 
+/* False if the lane has failed. */
+static bool find_outputs(const struct prediction *prediction, struct lane *lane,
+                         struct row_block block, struct outputs *outputs)
+{
+    float *remembered = prediction->remembered ? prediction->remembered + block.first : NULL;
+    if (remembered && prediction->section != first_section(&prediction->format)) {
+        *outputs = (struct outputs){.values = remembered, .stride = prediction->rows};
+        return true;
+    }
+    if (predictor_run(&lane->predictor, block, NULL, &lane->err))
+        return false;
+    *outputs = lane->predictor.outputs;
+    for (size_t i = 0; remembered && i < encoding_outputs(prediction->binding.encoding); i++)
+        memcpy(remembered + i * prediction->rows, outputs->values + i * outputs->stride,
+               block.count * sizeof *remembered);
+    return true;
+}
+
 static void write_piece(const struct prediction *prediction, struct lane *lane, size_t piece,
                         struct bytes *out)
 {
@@ -179,11 +211,10 @@ static void write_piece(const struct prediction *prediction, struct lane *lane, 
     size_t end = prediction->next_row + prediction->pass_rows * (piece + 1) / prediction->n_pieces;
     while (first < end) {
         struct row_block block = {first, size_min(lane->predictor.max_rows, end - first)};
-        bool at_hand = block.first == lane->predicted.first && block.count == lane->predicted.count;
-        if (!at_hand && predictor_run(&lane->predictor, block, NULL, &lane->err))
+        struct outputs outputs;
+        if (!find_outputs(prediction, lane, block, &outputs))
             return;
-        lane->predicted = block;
-        struct predicted_rows rows = {block, &lane->predictor.outputs, lane->probabilities};
+        struct predicted_rows rows = {block, &outputs, lane->probabilities};
         prediction->section->write_rows(&prediction->format, &rows, out);
         first += block.count;
     }
@@ -231,7 +262,8 @@ static enum error_code write_rows(struct prediction *prediction, struct team *te
             return err->code;
     size_t shares = members > 1 ? members * TEAM_SHARES : 1;
     prediction->pass_rows = size_min(left, shares * prediction->lane_rows);
-    prediction->n_pieces = members > 1 ? members * LANE_PIECES : 1;
+    size_t each = size_min(LANE_PIECES, prediction->pass_rows / members / PIECE_ROWS);
+    prediction->n_pieces = members > 1 ? members * size_max(each, 1) : 1;
     if (members > 1)
         write_on_team(prediction, team, members, out);
     else
@@ -247,6 +279,8 @@ enum error_code prediction_next(struct prediction *prediction, struct team *team
                                 bool *done, struct error *err)
 {
     const size_t enough = out->size + ANSWER_BLOCK / 2;
+    const double deadline = clock_seconds() + slice_seconds;
+    bool late = false;
     *done = false;
     while (!*done && !out->failed) {
         if (!prediction->opened && prediction->section->open)
@@ -258,10 +292,12 @@ enum error_code prediction_next(struct prediction *prediction, struct team *team
             prediction->section++;
             prediction->opened = false;
             prediction->next_row = 0;
-        } else if (out->size >= enough) {
+        } else if (out->size >= enough || late) {
             break;
         } else if (write_rows(prediction, team, out, err)) {
             return err->code;
+        } else {
+            late = clock_seconds() >= deadline;
         }
     }
     return out->failed ? error_no_memory(err) : ERR_NONE;
@@ -278,7 +314,6 @@ enum error_code evaluation_start(const struct model *model, const struct table *
 enum error_code evaluation_next(struct evaluator *evaluator, struct team *team, struct bytes *out,
                                 struct error *err)
 {
-    static const double slice_seconds = 0.05;
     if (evaluator_advance(evaluator, clock_seconds() + slice_seconds, team, err))
         return err->code;
     if (!evaluator->done)

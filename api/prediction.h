@@ -25,7 +25,8 @@ const char *prediction_content_type(const struct prediction *prediction);
 size_t prediction_notice_count(const struct prediction *prediction);
 
 /*
- * Appends the next block of the answer, a few hundred kilobytes or so and never nothing, and sets
+ * Appends the next block of the answer, a few hundred kilobytes or a slice of time, never nothing,
+ * and sets
  * `*done` with the last. A small table takes one call. `team` may be NULL.
  */
 enum error_code prediction_next(struct prediction *prediction, struct team *team, struct bytes *out,

@@ -16,8 +16,19 @@ static void free_facts(struct chunk *chunk)
     for (size_t i = 0; i < chunk->n_facts; i++)
         dictionary_free(&chunk->facts[i].spellings);
     free(chunk->facts);
+    free(chunk->runs);
     chunk->facts = NULL;
+    chunk->runs = NULL;
     chunk->n_facts = 0;
+}
+
+static void measure_runs(const struct plan *plan, uint8_t *runs)
+{
+    for (size_t i = plan->n_columns; i-- > 0;) {
+        const struct column_plan *column = &plan->columns[i];
+        size_t after = runs[i + 1] && column[1].rules.mark == column->rules.mark ? runs[i + 1] : 0;
+        runs[i] = chunk_takes_plain(column) ? (uint8_t)size_min(after + 1, LONGEST_RUN) : 0;
+    }
 }
 
 bool chunk_start(struct chunk *chunk, const struct plan *plan)
@@ -33,13 +44,14 @@ bool chunk_start(struct chunk *chunk, const struct plan *plan)
     chunk->error.code = ERR_NONE;
     if (plan->n_kept)
         bytes_put(&chunk->kept_text, "", 1);
-    if (chunk->n_facts != plan->n_columns) {
+    if (!chunk->runs || chunk->n_facts != plan->n_columns) {
         free_facts(chunk);
-        if (!(chunk->facts = calloc(plan->n_columns + 1, sizeof *chunk->facts)))
+        if (!(chunk->facts = calloc(plan->n_columns + 1, sizeof *chunk->facts)) ||
+            !(chunk->runs = calloc(plan->n_columns + 1, sizeof *chunk->runs)))
             return false;
         chunk->n_facts = plan->n_columns;
-        return true;
     }
+    measure_runs(plan, chunk->runs);
     for (size_t i = 0; i < chunk->n_facts; i++) {
         dictionary_clear(&chunk->facts[i].spellings);
         chunk->facts[i] = (struct facts){.spellings = chunk->facts[i].spellings};

@@ -8,6 +8,8 @@
 /* Spans given to chunk_put_plain may be read this far past their end. */
 enum { TEXT_SLACK = 8 };
 
+enum { LONGEST_RUN = 64 };
+
 /* Lines that are no ordinary rows. All but the last kind are skipped. */
 enum odd_line { ODD_EMPTY, ODD_COMMENT, ODD_HEADER, ODD_EMPTY_KEPT, ODD_LINES };
 
@@ -22,6 +24,7 @@ struct chunk {
     const struct plan *plan;
     struct facts *facts;
     size_t n_facts;
+    uint8_t *runs; /* how many columns from each on take plain numbers with one mark */
     size_t rows;
     union slot *row;
     struct bytes slots;              /* row after row */

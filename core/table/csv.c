@@ -3,8 +3,6 @@
 
 #include "core/table/decimal.h"
 
-#include <math.h>
-
 static inline const char *after_padding(const struct dialect *dialect, const char *at,
                                         const char *end)
 {
@@ -31,7 +29,7 @@ static inline enum field_end close_field(const struct dialect *dialect, struct c
     }
     if (!cursor->last && (at == end || (*at == '\r' && at + 1 == end)))
         return FIELD_CUT;
-    cursor->at = line_after(at, end);
+    cursor->at = at < end && *at == '\n' ? at + 1 : line_after(at, end);
     return FIELD_LAST;
 }
 
@@ -169,31 +167,39 @@ static bool pass_other_line(const struct layout *layout, struct chunk *chunk, st
     return true;
 }
 
-/* Most cells are plain numbers, whose end the number parser finds by itself. */
-static inline bool take_plain_number(const struct dialect *dialect, struct chunk *chunk,
-                                     size_t column, struct cursor *cursor, enum field_end *end)
+/*
+ * Most cells are plain numbers, whose end the number parser finds by itself. Neighbours are parsed
+ * in one go, so that no bookkeeping stands between them. Gives how many it took.
+ */
+static inline size_t take_plain_numbers(const struct dialect *dialect, struct chunk *chunk,
+                                        size_t column, struct cursor *cursor, enum field_end *end)
 {
-    const struct column_plan *plan = &chunk->plan->columns[column];
-    char mark = plan->rules.mark;
-    if (!chunk_takes_plain(plan))
-        return false;
+    const char mark = chunk->plan->columns[column].rules.mark;
     const char *start = cursor->at;
     while (start < cursor->end && *start == ' ')
         start++;
-    bool quoted = start < cursor->end && *start == dialect->quote;
+    const bool quoted = start < cursor->end && *start == dialect->quote;
     if (quoted)
         start++;
     else if (mark == dialect->delimiter)
-        return false;
-    struct decimal number = decimal_read(start, cursor->end, mark);
-    const char *after = number.end;
-    if (quoted && (after == cursor->end || *after++ != dialect->quote))
-        return false;
-    if (!isfinite(number.value) || after == cursor->end || !ends_field(dialect, *after))
-        return false;
-    chunk_put_plain(chunk, column, mark, number.value, span_between(start, number.end));
+        return 0;
+    struct decimal numbers[LONGEST_RUN];
+    size_t count = decimal_read_run(start, cursor->end, mark, dialect->delimiter,
+                                    quoted ? 1 : chunk->runs[column], numbers);
+    if (!count)
+        return 0;
+    const char *after = numbers[count - 1].end;
+    if ((quoted && (*after++ != dialect->quote || after == cursor->end)) ||
+        !ends_field(dialect, *after)) {
+        if (--count == 0)
+            return 0;
+        after = numbers[count - 1].end;
+    }
+    for (size_t i = 0; i < count; start = numbers[i++].end + 1)
+        chunk_put_plain(chunk, column + i, mark, numbers[i].value,
+                        span_between(start, numbers[i].end));
     *end = close_field(dialect, cursor, after);
-    return true;
+    return count;
 }
 
 static void refuse_width(struct chunk *chunk, struct cursor *cursor, size_t width)
@@ -221,7 +227,11 @@ __attribute__((flatten)) static bool read_record(const struct layout *layout, st
     size_t used = 0;
     for (enum field_end end = FIELD_MORE; end == FIELD_MORE; width++) {
         struct field field;
-        if (width < n_columns && take_plain_number(&dialect, chunk, width, cursor, &end)) {
+        size_t numbers = width < n_columns && chunk->runs[width]
+                             ? take_plain_numbers(&dialect, chunk, width, cursor, &end)
+                             : 0;
+        if (numbers) {
+            width += numbers - 1;
             used = width + 1;
         } else if ((end = next_field(&dialect, cursor, &field)) <= FIELD_LAST) {
             if (width < n_columns)

@@ -180,19 +180,33 @@ const char *line_after(const char *at, const char *end)
     return at + (at < end);
 }
 
+/* At most INT8_MAX vectors. The byte after them is read too. */
+static inline uint64_t count_line_ends(const char *text, size_t vectors, bool returns)
+{
+    lanes counts = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < vectors; i++) {
+        lanes here = *(const lanes *)(text + i * LANES);
+        counts -= here == '\n';
+        if (returns)
+            counts -= (here == '\r') & (*(const lanes *)(text + i * LANES + 1) != '\n');
+    }
+    uint64_t lines = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        lines += (uint64_t)counts[lane];
+    return lines;
+}
+
 uint64_t span_count_lines(struct span span)
 {
     uint64_t lines = 0;
     size_t i = 0;
     while (i + LANES < span.size) {
-        lanes counts = {0};
-        for (int step = 0; step < INT8_MAX && i + LANES < span.size; step++, i += LANES) {
-            lanes here = *(const lanes *)(span.text + i);
-            lanes next = *(const lanes *)(span.text + i + 1);
-            counts -= (here == '\n') | ((here == '\r') & (next != '\n'));
-        }
-        for (int lane = 0; lane < LANES; lane++)
-            lines += (uint64_t)counts[lane];
+        size_t vectors = size_min(INT8_MAX, (span.size - 1 - i) / LANES);
+        struct span stretch = {span.text + i, vectors * LANES};
+        lines += span_has(stretch, '\r') ? count_line_ends(stretch.text, vectors, true)
+                                         : count_line_ends(stretch.text, vectors, false);
+        i += stretch.size;
     }
     for (; i < span.size; i++)
         lines += span.text[i] == '\n' ||
@@ -204,7 +218,10 @@ uint64_t span_count_lines(struct span span)
 static bool is_plain_stretch(const char *at)
 {
     const lanes *part = (const lanes *)at;
-    return lanes_first((part[0] <= 0) | (part[1] <= 0) | (part[2] <= 0) | (part[3] <= 0)) == LANES;
+    lanes plain = (part[0] > 0) & (part[1] > 0) & (part[2] > 0) & (part[3] > 0);
+    uint64_t halves[2];
+    memcpy(halves, &plain, sizeof halves);
+    return (halves[0] & halves[1]) == UINT64_MAX;
 }
 
 const char *span_find_invalid(struct span span)
@@ -212,10 +229,9 @@ const char *span_find_invalid(struct span span)
     const char *at = span.text;
     const char *end = span_end(span);
     while (at < end) {
-        const char *stop = end - at < 4 * LANES ? end : at + 4 * LANES;
-        if (stop - at == 4 * LANES && is_plain_stretch(at))
-            at = stop;
-        while (at < stop) {
+        while (end - at >= 4 * LANES && is_plain_stretch(at))
+            at += 4 * LANES;
+        for (const char *stop = end - at < 4 * LANES ? end : at + 4 * LANES; at < stop;) {
             int32_t point;
             size_t size = (signed char)*at > 0 ? 1 : decode(at, end, &point);
             if (!size || !*at)

@@ -342,6 +342,33 @@ static void a_long_answer_comes_in_bounded_blocks_and_in_order_on_any_team(void 
     fit_free(&fit);
 }
 
+static void a_costly_model_shares_out_few_rows_and_keeps_each_rows_probabilities(void **state)
+{
+    enum { ROWS = 700 };
+    struct fit fit = fit_start("x,y\n1,a\n2,b\n3,c\n", "y");
+    fit.config.hidden[0] = fit.config.hidden[1] = 1024;
+    fit.config.epochs = 0;
+    fit_train(&fit);
+    struct bytes body = {0};
+    bytes_printf(&body, "x\n");
+    for (size_t row = 0; row < ROWS; row++)
+        bytes_printf(&body, "%zu\n", row % 7);
+    struct call call = {.body = body.data, .team = *state};
+    make(&fit, &call);
+    json_t *json = json_loads(call.answer.data, 0, NULL);
+    json_t *probabilities = json_object_get(json, "probabilities");
+    assert_int_equal(json_array_size(probabilities), ROWS);
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t other = 0; other < 7; other++)
+            assert_int_equal(json_equal(json_array_get(probabilities, row),
+                                        json_array_get(probabilities, other)),
+                             row % 7 == other);
+    json_decref(json);
+    bytes_free(&call.answer);
+    bytes_free(&body);
+    fit_free(&fit);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -351,6 +378,7 @@ int main(void)
         cmocka_unit_test(labels_come_back_in_the_form_they_went_in),
         cmocka_unit_test(the_threshold_speaks_of_the_positive_class),
         cmocka_unit_test(csv_repeats_included_cells_as_they_came_and_runs_no_formula),
+        cmocka_unit_test(a_costly_model_shares_out_few_rows_and_keeps_each_rows_probabilities),
         cmocka_unit_test(options_that_do_not_apply_are_refused),
         cmocka_unit_test(a_target_with_a_large_offset_keeps_its_small_differences),
         cmocka_unit_test(extreme_inputs_and_weights_still_give_valid_answers),
