@@ -15,13 +15,6 @@ function quote(text) {
   return quoted.replace(/\p{Cc}/gu, (control) => `'$'${spell(control)}''`);
 }
 
-/**
- * curl's -F reads commas and semicolons in a file's name as its own, unless it is in quotes.
- * @param {string} name
- */
-const fileName = (name) =>
-  /^\w[\w.-]*$/.test(name) ? name : `"./${name.replace(/["\\]/g, "\\$&")}"`;
-
 /** @param {Call} call */
 export function curl(call) {
   const { method, json, text, file, saveAs } = call;
@@ -31,7 +24,7 @@ export function curl(call) {
     currentToken() && '-H "Authorization: Bearer $TOKEN"',
     json !== undefined && `--json ${quote(JSON.stringify(json))}`,
     text !== undefined && `--data-raw ${quote(text)}`,
-    file && `-F ${quote(`data=@${fileName(file.name)}`)}`,
+    file && `-F ${quote(`data=@${file.name}`)}`,
     saveAs && `-o ${quote(saveAs)}`,
   ]
     .filter(Boolean)

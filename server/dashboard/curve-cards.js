@@ -11,6 +11,13 @@ import { card, segments, select } from "./widgets.js";
 const REST_MS = 60;
 const COLORS = 10;
 
+/** @type {Record<string, Axis>} */
+const AXES = {
+  epoch: { title: "Epoch", fromZero: true, whole: true },
+  step: { title: "Step", fromZero: true, whole: true },
+  seconds: { title: "Seconds", fromZero: true },
+};
+
 /**
  * @param {() => void} onChange
  * @param {boolean} log
@@ -28,7 +35,7 @@ function controls(onChange, log) {
   );
   const read = () => ({
     x,
-    axis: x === "epoch" ? { title: "Epoch", whole: true } : { title: "Seconds" },
+    axis: AXES[x],
     log: logScale.checked,
     smoothing: smoothing.valueAsNumber,
   });
@@ -85,13 +92,16 @@ export function jobCurves(epochs, steps, signal) {
     losses.draw({ series, x: axis, y: { log } });
     update(keys, ...legend(series.filter((each) => !each.style && each.points.length).reverse()));
     const rates = [{ label: label("lr"), color: "series-2", points: epochs.points(x, "lr") }];
-    rate.draw({ series: rates, x: axis, y: {} });
-    gradient.draw({ series: lines(epochs, x, "grad_norm", "series-3"), x: axis, y: { log } });
+    rate.draw({ series: rates, x: axis, y: { fromZero: true } });
+    gradient.draw({
+      series: lines(epochs, x, "grad_norm", "series-3"),
+      x: axis,
+      y: { log, fromZero: true },
+    });
     batchCard.hidden = !steps.length;
     if (!steps.length) return;
-    const [batchX, batchAxis] =
-      x === "epoch" ? ["step", { title: "Step", whole: true }] : [x, axis];
-    batches.draw({ series: lines(steps, batchX, "loss", "series-0"), x: batchAxis, y: { log } });
+    const batchX = x === "epoch" ? "step" : x;
+    batches.draw({ series: lines(steps, batchX, "loss", "series-0"), x: AXES[batchX], y: { log } });
   }
 
   draw();
@@ -142,7 +152,7 @@ export function overlayCurves(head, runners, signal) {
     const { x, axis, log, smoothing } = settings.read();
     const all = runners();
     const names = new Set(all.flatMap(({ curve }) => [...curve.columns.keys()]));
-    ["epoch", "step", "seconds"].forEach((name) => names.delete(name));
+    for (const name in AXES) names.delete(name);
     const y = names.has(chosen) ? chosen : "loss";
     update(quantity, ...[...names].map((name) => h("option", { value: name }, label(name))));
     quantity.value = y;

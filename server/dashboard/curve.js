@@ -3,29 +3,43 @@
 const NUMBERS = ["epoch", "step", "seconds", "loss", "val_loss", "lr", "grad_norm"];
 // About one for each column of pixels.
 const BUCKETS = 600;
+/** Past this a curve keeps every second event, then every fourth, and so on, and its latest. */
+export const MOST_EVENTS = 200_000;
 
 export class Curve {
   length = 0;
+  #stride = 1;
   /** @type {Map<string, number[]>} */
   columns = new Map();
 
   /** @param {JobEvent} event an epoch or a step */
   add(event) {
-    for (const name of NUMBERS) this.#set(name, event[name]);
-    for (const name in event.metrics) this.#set(name, event.metrics[name]);
-    this.length++;
+    if (this.length > MOST_EVENTS * this.#stride) this.#halve();
+    const slot = Math.ceil(this.length++ / this.#stride);
+    for (const name of NUMBERS) this.#set(name, slot, event[name]);
+    for (const name in event.metrics) this.#set(name, slot, event.metrics[name]);
+  }
+
+  #halve() {
+    this.#stride *= 2;
+    for (const [name, column] of this.columns)
+      this.columns.set(
+        name,
+        column.filter((_, i) => i % 2 === 0),
+      );
   }
 
   /**
    * @param {string} name
+   * @param {number} slot
    * @param {unknown} value
    */
-  #set(name, value) {
+  #set(name, slot, value) {
     if (typeof value !== "number") return;
     const column = this.columns.get(name) ?? [];
     if (!column.length) this.columns.set(name, column);
-    while (column.length < this.length) column.push(NaN);
-    column.push(value);
+    while (column.length < slot) column.push(NaN);
+    column[slot] = value;
   }
 
   /**

@@ -91,8 +91,10 @@ export const label = (name) => LABELS[name] ?? name;
  * @param {string} name
  * @param {number | undefined} value
  */
-export const metric = (name, value) =>
-  name === "accuracy" && value !== undefined ? percent(value) : number(value);
+export function metric(name, value) {
+  if (value === undefined || ["rmse", "mae"].includes(name)) return number(value);
+  return name === "accuracy" ? percent(value) : value.toFixed(3).replace("-0.000", "0.000");
+}
 
 /**
  * The one metric to show where there is room for one.

@@ -1,6 +1,7 @@
 // The only module that knows Chart.js.
 import { h } from "./dom.js";
 import { number } from "./format.js";
+import { linearTicks, logTicks } from "./ticks.js";
 import { color, theme } from "./theme.js";
 
 Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
@@ -14,9 +15,13 @@ Chart.defaults.font.size = 11;
 export function plot(name, signal, kind = "") {
   const canvas = h("canvas", { role: "img", "aria-label": name });
   const element = h("div", `plot blank ${kind}`, canvas);
-  const chart = new Chart(canvas, { type: "scatter", data: { datasets: [] } });
   /** @type {Figure} */
   let shown = { series: [], x: {}, y: {} };
+  const chart = new Chart(canvas, {
+    type: "scatter",
+    data: { datasets: [] },
+    options: options(shown),
+  });
 
   /** @param {Figure} figure */
   function draw(figure) {
@@ -71,7 +76,7 @@ function options({ series, x, y }) {
     responsive: true,
     maintainAspectRatio: false,
     interaction: { mode: "nearest", axis: isCloud || isCrowded ? "xy" : "x", intersect: false },
-    scales: { x: scale(x, isCloud, isCloud), y: scale(y, true, true) },
+    scales: { x: scale(x, isCloud), y: scale(y, true) },
     plugins: {
       legend: { display: false },
       tooltip: {
@@ -94,58 +99,53 @@ function options({ series, x, y }) {
 
 /**
  * @param {Axis} axis
- * @param {boolean} hasGrid
- * @param {boolean} hasMargin
+ * @param {boolean} isRoomy it has grid lines, and a margin around the points
  * @returns {any} Chart.js types each kind of scale apart
  */
-function scale({ title, log, whole, names }, hasGrid, hasMargin) {
-  const common = {
+function scale({ title, log, whole, fromZero, names }, isRoomy) {
+  /** @param {import("chart.js").Scale} axis */
+  function afterDataLimits(axis) {
+    const { min, max } = axis;
+    if (names) {
+      [axis.min, axis.max] = [-0.5, names.length - 0.5];
+    } else if (log) {
+      const margin = Math.max((max / min) ** 0.04, 1.001);
+      [axis.min, axis.max] = [min / margin, max * margin];
+    } else if (fromZero) {
+      [axis.min, axis.max] = [0, max * (isRoomy ? 1.08 : 1)];
+    } else {
+      [axis.min, axis.max] = [min - (max - min) * 0.04, max + (max - min) * 0.04];
+    }
+  }
+
+  /** @param {import("chart.js").Scale} axis */
+  function afterBuildTicks(axis) {
+    const room = axis.isHorizontal() ? axis.width / 90 : axis.height / 45;
+    const ticks = (log ? logTicks : linearTicks)(
+      axis.min,
+      axis.max,
+      Math.max(4, Math.min(room, 9)),
+    );
+    const values = names
+      ? [...names.keys()]
+      : ticks.filter((value) => !whole || Number.isInteger(value));
+    axis.ticks = values.map((value) => ({ value }));
+  }
+
+  return {
     type: log ? "logarithmic" : "linear",
-    bounds: hasMargin && !log ? "ticks" : "data",
-    title: { display: Boolean(title), text: title, color: color("muted") },
-    grid: { display: hasGrid, color: color("line"), drawBorder: false, drawTicks: false },
+    bounds: "data",
+    beginAtZero: !log && fromZero,
+    afterDataLimits,
+    afterBuildTicks,
+    title: { display: Boolean(title), text: title, color: color("muted"), padding: 0 },
+    grid: { display: isRoomy, color: color("line"), drawBorder: false, drawTicks: false },
     ticks: {
       color: color("muted"),
       padding: 8,
       maxRotation: names ? 60 : 0,
-      maxTicksLimit: names ? undefined : 7,
       autoSkip: !names,
-      includeBounds: false,
-      precision: whole ? 0 : undefined,
       callback: (/** @type {number} */ value) => names?.[value] ?? number(value, 6),
     },
   };
-  /** @param {import("chart.js").Scale} built */
-  function placeTicks(built) {
-    const values = names ? [...names.keys()] : logTicks(built.min, built.max);
-    built.ticks = values.map((value) => ({ value }));
-  }
-  /** @param {import("chart.js").Scale} built */
-  function addMargin(built) {
-    const margin = Math.max((built.max / built.min) ** 0.04, 1.001);
-    [built.min, built.max] = [built.min / margin, built.max * margin];
-  }
-  if (names) return { ...common, min: -0.5, max: names.length - 0.5, afterBuildTicks: placeTicks };
-  return log ? { ...common, afterDataLimits: addMargin, afterBuildTicks: placeTicks } : common;
-}
-
-/**
- * Round values, a handful of them, whether the axis spans thirty decades or a tenth of one.
- * @param {number} min
- * @param {number} max
- */
-function logTicks(min, max) {
-  const decades = Math.log10(max / min);
-  if (!(decades > 0 && Number.isFinite(decades))) return [min];
-  const values = [];
-  if (decades < 0.8) {
-    const unit = 10 ** Math.floor(Math.log10((max - min) / 3));
-    const step = unit * ([5, 2].find((times) => (max - min) / (unit * times) >= 3) ?? 1);
-    for (let i = Math.ceil(min / step); i * step <= max; i++) values.push(i * step);
-    return values;
-  }
-  const digits = decades < 2 ? [1, 2, 5] : decades < 3 ? [1, 3] : [1];
-  for (let power = Math.floor(Math.log10(min)); 10 ** power <= max; power += Math.ceil(decades / 6))
-    values.push(...digits.map((digit) => digit * 10 ** power));
-  return values.filter((value) => value >= min && value <= max);
 }

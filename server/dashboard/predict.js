@@ -12,7 +12,7 @@ const SHOWN_CLASSES = 6;
  * It starts at a typical value.
  * @param {Model["columns"][0]} column
  */
-function inputFor({ type, mean, levels = [] }) {
+function inputFor({ type, median, mean = median, levels = [] }) {
   if (type === "category")
     return h(
       "select",

@@ -1,5 +1,5 @@
 // How good a model is. Each figure says which rows it was measured on.
-import { action, curlButton } from "./actions.js";
+import { curlButton } from "./actions.js";
 import { findDataset, get, hasEnded, send } from "./api.js";
 import { h, update } from "./dom.js";
 import { count, label, metric, number } from "./format.js";
@@ -9,16 +9,15 @@ import { bars, card, note, table } from "./widgets.js";
 const MATRIX_CLASSES = 12;
 const SHOWN_BARS = 12;
 const SAMPLE = { pages: 20, rows: 2000, cells: 200_000 };
-// Importance predicts the table once for each column, so a large one waits to be asked.
-const PROMPT_CELLS = 1_000_000;
 
 /** @param {Job} job */
 function scoredRows({ rows, config }) {
   if (!rows?.validation)
     return `the ${count(rows?.train ?? 0, "training row")}, as none were held out`;
-  if (!config.validation?.folds)
-    return `${count(rows.validation, "validation row")}, held out from training`;
-  return `${count(rows.validation, "row")}, each scored by the fold that did not train on it`;
+  const scored = config.validation?.folds
+    ? `all ${count(rows.train + rows.validation, "row")}, each scored by the fold that held it out`
+    : `${count(rows.validation, "validation row")}, held out from training`;
+  return config.refit ? `${scored}, before the refit` : scored;
 }
 
 /** @param {Job} job */
@@ -40,11 +39,11 @@ export function metricTiles(job) {
         h("dd", "muted small", verdict, ` baseline ${metric(name, baseline[name])}`),
     );
   });
-  const kept = `${hasEnded(job) ? "The model" : "The model so far,"} of epoch ${number(job.best_epoch)}`;
+  const measured = `${hasEnded(job) ? "Measured" : "So far,"} on ${scoredRows(job)}`;
   const guess = job.config.task === "regression" ? "the mean" : "the class shares";
   return [
     h("dl", "tiles", ...tiles),
-    h("p", "muted small", `${kept}, on ${scoredRows(job)}. The baseline always predicts ${guess}.`),
+    h("p", "muted small", `${measured}. The baseline always predicts ${guess}.`),
   ];
 }
 
@@ -69,7 +68,16 @@ function confusionMatrix(counts, classes) {
     h("td", "corner", "Actual ↓ Predicted →"),
     ...classes.map((name) => heading(name)),
   );
-  return h("div", "scroller", h("table", "matrix", h("thead", "", head), h("tbody", "", ...rows)));
+  return h(
+    "div",
+    "scroller",
+    h(
+      "table",
+      { class: "matrix", style: `--classes: ${classes.length}` },
+      h("thead", "", head),
+      h("tbody", "", ...rows),
+    ),
+  );
 }
 
 /**
@@ -110,10 +118,17 @@ async function sampleRows({ id, rows, columns }, signal) {
   return sample;
 }
 
-/** @typedef {{job: Job, model: Model, dataset: Dataset, caveat: string, signal: AbortSignal}} Study */
+/**
+ * @typedef {object} Study
+ * @property {Job} job
+ * @property {Model} model
+ * @property {Dataset} dataset
+ * @property {(rows: number) => string} measuredOn
+ * @property {AbortSignal} signal
+ */
 
 /** @param {Study} study */
-function predictedCard({ job, model, dataset, caveat, signal }) {
+function predictedCard({ job, model, dataset, measuredOn, signal }) {
   const about = h("span", "", "Predicting…");
   const chart = plot("Predicted against actual", signal, "square");
   const names = dataset.columns.map(({ name }) => name);
@@ -136,13 +151,13 @@ function predictedCard({ job, model, dataset, caveat, signal }) {
     const diagonal = [Math.min(...actual), Math.max(...actual)].map((x) => ({ x, y: x }));
     chart.draw({
       series: [
-        { label: "Perfect", color: "muted", style: "dashed", points: diagonal },
+        { label: "Perfect", color: "series-1", style: "dashed", points: diagonal },
         { label: "Predicted", color: "series-0", style: "dots", points },
       ],
       x: { title: `Actual ${model.target}` },
       y: { title: "Predicted" },
     });
-    update(about, `On ${number(rows.length)} of the ${caveat}.`);
+    update(about, measuredOn(rows.length));
   }
 
   draw().catch((error) => update(about, error.message));
@@ -155,49 +170,30 @@ function predictedCard({ job, model, dataset, caveat, signal }) {
 }
 
 /** @param {Study} study */
-function importanceCard({ job, dataset, caveat, signal }) {
-  const body = h("div", "notes");
-  /** @type {() => Call} */
-  const call = () => ({
-    method: "POST",
-    path: `v1/jobs/${job.id}/evaluate`,
-    query: { dataset: dataset.id, importance: "true" },
-  });
-  const onError = (/** @type {Error} */ error) => update(body, note(error.message, "bad"));
+function importanceCard({ job, dataset, measuredOn, signal }) {
+  const about = h("span", "", "How much the loss rises when a column is shuffled.");
+  const body = h("div", "notes", h("progress", { "aria-label": "Measuring" }));
+  const query = { dataset: dataset.id, importance: "true" };
+  /** @type {Call} */
+  const call = { method: "POST", path: `v1/jobs/${job.id}/evaluate`, query };
 
-  /** @param {{importance: {column: string, importance: number}[]}} answer */
-  function then({ importance }) {
-    const top = importance.toSorted((a, b) => b.importance - a.importance).slice(0, SHOWN_BARS);
+  /** @param {{importance: {column: string, importance: number}[], importance_rows: number}} answer */
+  function show({ importance: all, importance_rows }) {
+    const top = all.slice(0, SHOWN_BARS);
     const most = Math.max(top[0]?.importance, Number.MIN_VALUE);
-    update(
-      body,
-      bars(
-        top.map((each) => ({
-          name: each.column,
-          share: each.importance / most,
-          text: number(each.importance, 2),
-        })),
-      ),
-      importance.length > top.length &&
-        h("p", "muted small", `The first ${top.length} of ${count(importance.length, "column")}.`),
-    );
+    const items = top.map(({ column, importance }) => ({
+      name: column,
+      share: importance / most,
+      text: number(importance, 2),
+    }));
+    const cut = `The first ${top.length} of ${count(all.length, "column")}.`;
+    update(body, bars(items), all.length > top.length && h("p", "muted small", cut));
+    about.append(` ${measuredOn(importance_rows)}`);
   }
 
-  if (dataset.rows * (dataset.columns.length + (dataset.sparse?.width ?? 0)) > PROMPT_CELLS) {
-    update(
-      body,
-      h("p", "", "This can take a while on a table of this size."),
-      action({ name: "Measure", call, then, onError }),
-    );
-  } else {
-    update(body, h("progress", { "aria-label": "Measuring" }));
-    send(call(), signal).then(then, onError);
-  }
-  const about = `How much the loss rises when a column is shuffled. On all ${caveat}.`;
-  return card(
-    { title: "Column importance", about, tools: curlButton("Measure importance", call) },
-    body,
-  );
+  send(call, signal).then(show, (error) => update(body, note(error.message, "bad")));
+  const tools = curlButton("Measure importance", () => call);
+  return card({ title: "Column importance", about, tools }, body);
 }
 
 /**
@@ -225,11 +221,9 @@ export async function resultCards(job, model, trainedOn, signal) {
         about: "It cannot be measured, as the dataset has been deleted.",
       }),
     ];
-  const rows = count(dataset.rows, "row");
-  const caveat = heldOut
-    ? `${rows} of the validation dataset`
-    : `${rows} of the dataset, training rows included`;
-  const study = { job, model, dataset, caveat, signal };
+  const source = heldOut ? "the validation dataset" : "the dataset, training rows included";
+  const measuredOn = (/** @type {number} */ rows) => `On ${count(rows, "row")} of ${source}.`;
+  const study = { job, model, dataset, measuredOn, signal };
   if (!model.classes) cards.push(predictedCard(study));
   return [...cards, importanceCard(study)];
 }

@@ -129,13 +129,14 @@ export function trainForm(target, base, optimizers, schedules) {
   const schedule = variantFields("Schedule", schedules, "constant");
   const budget = paramFields(BUDGET, "");
   const name = h("input", { name: "name", placeholder: "optional", autocomplete: "off" });
+  budget.element.append(field("name", name));
   const custom = h(
     "div",
     { class: "stack", hidden: true },
     model.element,
     optimizer.element,
     schedule.element,
-    h("div", "group notes", budget.element, field("name", name)),
+    h("div", "group", budget.element),
   );
   const automatic = h(
     "p",
@@ -197,10 +198,10 @@ export function trainForm(target, base, optimizers, schedules) {
       }),
       automatic,
       custom,
-      refusal,
       h(
         "div",
-        "notes",
+        "notes launch",
+        refusal,
         action({ name: "Train", icon: "play", primary: true, ...submit("jobs", job) }),
         action({ name: "Race the optimizers", icon: "race", ...submit("sweeps", race) }),
         action({ name: "Tune the settings", icon: "tune", ...submit("sweeps", tune) }),

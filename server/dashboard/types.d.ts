@@ -101,7 +101,13 @@ interface Model {
   target: string;
   classes?: Cell[];
   parameters: number;
-  columns: { name: string; type: Column["type"]; mean?: number; levels?: string[] }[];
+  columns: {
+    name: string;
+    type: Column["type"];
+    mean?: number;
+    median?: number;
+    levels?: string[];
+  }[];
 }
 
 interface Prediction {
@@ -157,6 +163,7 @@ interface Axis {
   title?: string;
   log?: boolean;
   whole?: boolean;
+  fromZero?: boolean;
   /** Names for the positions 0, 1, 2 and so on. */
   names?: string[];
 }

@@ -1,6 +1,6 @@
 // A dataset as it was read, beside the form that trains on it.
 import { action, curlButton, deleteAction } from "./actions.js";
-import { get, send } from "./api.js";
+import { daemon, get, send } from "./api.js";
 import { h, update } from "./dom.js";
 import { count, datasetName, number } from "./format.js";
 import { readingFields } from "./reading.js";
@@ -116,7 +116,10 @@ export async function datasetView(id, signal) {
     /** @type {{data: Cell[][]}} */
     const { data } = await get(`v1/datasets/${next.id}/rows`, signal, { limit });
     dataset = next;
-    if (next !== first) history.replaceState(null, "", `#/datasets/${next.id}`);
+    if (next !== first) {
+      history.replaceState(null, "", `#/datasets/${next.id}`);
+      daemon.dispatchEvent(new Event("change"));
+    }
     const { format, compression } = next.read_as;
     const facts = [
       count(next.rows, "row"),
@@ -175,7 +178,8 @@ export async function datasetView(id, signal) {
         card(
           {
             title: "Columns",
-            about: "Correct a type that is wrong, and untick what the model should not see.",
+            about:
+              "Untick what the model should not see. It leaves out ids and free text by itself.",
             tools: h(
               "div",
               "row",

@@ -34,6 +34,8 @@ export function watchForDrops() {
  * @param {AbortSignal} signal
  */
 export async function homeView(_, signal) {
+  // Any call will do to learn whether the daemon serves this page, and wants a token.
+  await request({ path: "v1/schedules" }, signal);
   const reading = readingFields({});
   const options = h("details", "", h("summary", "", "Reading options"), reading.element);
   const outcome = h("div", "notes");

@@ -2,7 +2,7 @@
 import { action, deleteAction, linkButton } from "./actions.js";
 import { findDataset, get, hasEnded } from "./api.js";
 import { jobCurves } from "./curve-cards.js";
-import { Curve } from "./curve.js";
+import { Curve, MOST_EVENTS } from "./curve.js";
 import { h, update } from "./dom.js";
 import { count, datasetName, duration, flatten, jobName, number, setting } from "./format.js";
 import { downloadCard, predictCard } from "./predict.js";
@@ -10,9 +10,6 @@ import { metricTiles, resultCards } from "./results.js";
 import { follow } from "./stream.js";
 import { throttle } from "./timing.js";
 import { badge, note, notices, pageHead, progressBar } from "./widgets.js";
-
-// A job with more epochs behind it is replayed with gaps.
-const MOST_EPOCHS = 200_000;
 
 /**
  * @param {Job} job
@@ -28,6 +25,9 @@ function facts(job, dataset) {
     job.worker && h("a", { href: "#/workers" }, `on ${job.worker}`),
     hasEnded(job) &&
       h("span", "", `${count(job.progress.epoch, "epoch")} in ${duration(job.train_seconds)}`),
+    hasEnded(job) &&
+      job.best_epoch !== null &&
+      h("span", "", `kept epoch ${number(job.best_epoch)}`),
   ];
 }
 
@@ -76,13 +76,15 @@ export async function jobView(id, signal) {
   const epochs = new Curve();
   const steps = new Curve();
   const curves = jobCurves(epochs, steps, signal);
-  const line = h("p", "facts");
+  const line = h("p", { class: "facts", role: "status" });
   const tools = h("div", "row");
   const state = h("div", "notes");
+  const notes = h("div", "notes");
   const tiles = h("div", "notes");
   const results = h("div", "stack");
   const config = h("div", "stack");
   let isFinal = false;
+  let noticed = 0;
 
   const refresh = throttle(
     async () => {
@@ -106,9 +108,12 @@ export async function jobView(id, signal) {
     update(
       state,
       job.error && note(job.error.message, "bad"),
-      ...notices(job.notices),
+
       !isFinal && progressBar(stage, job.progress),
     );
+    // Only when there are new ones, or a list that was unfolded would fold again.
+    if (job.notices.length !== noticed) update(notes, ...notices(job.notices));
+    noticed = job.notices.length;
     update(tiles, ...metricTiles(job));
     if (isFinal || !config.hasChildNodes()) config.replaceChildren(...settings(job));
     if (isFinal && job.best_epoch !== null) showResults();
@@ -138,7 +143,7 @@ export async function jobView(id, signal) {
 
   show();
   follow(
-    { jobs: job.id, every: Math.ceil((job.progress.epoch + 1) / MOST_EPOCHS) },
+    { jobs: job.id, every: Math.ceil(job.progress.epoch / MOST_EVENTS) || 1 },
     onEvent,
     signal,
   );
@@ -147,6 +152,7 @@ export async function jobView(id, signal) {
     "stack",
     pageHead(jobName(job), line, tools),
     state,
+    notes,
     tiles,
     curves.element,
     results,
