@@ -174,7 +174,7 @@ static const struct refusal json_refusals[] = {
     {"'learning_rate':0.1", ERR_UNKNOWN_FIELD, "learning_rate", "'optimizer.lr'"},
     {"'retry':true", ERR_UNKNOWN_FIELD, "retry", "the nearest valid one is 'refit'."},
     {"'epoch':3", ERR_UNKNOWN_FIELD, "epoch", "did you mean 'epochs'?"},
-    {"'validation':{'holds':3}", ERR_UNKNOWN_FIELD, "validation.holds", "one is 'validation."},
+    {"'validation':{'holds':3}", ERR_UNKNOWN_FIELD, "validation.holds", "mean 'validation.folds'"},
     {"'lr':0.1", ERR_UNKNOWN_FIELD, "lr", "'optimizer.lr'"},
     {"'hidden':[4]", ERR_UNKNOWN_FIELD, "hidden", "'model.hidden'"},
     {"'epoch':null", ERR_UNKNOWN_FIELD, "epoch", "'epochs'"},
