@@ -5,19 +5,46 @@
 #include "api/write.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <time.h>
+
+/*
+ * jansson's parser takes a failed allocation for bad syntax, or goes on without a letter. So the
+ * failure is noted here, and the rest of that parse gets no memory either.
+ */
+static _Thread_local enum { NOT_PARSING, PARSING, STARVED } parser;
+
+static void *allocate(size_t size)
+{
+    void *memory = parser == STARVED ? NULL : malloc(size);
+    if (!memory && parser == PARSING)
+        parser = STARVED;
+    return memory;
+}
+
+void json_configure(void)
+{
+    json_object_seed(0);
+    json_set_alloc_funcs(allocate, free);
+}
 
 enum error_code json_read(const void *data, size_t size, json_t **json, struct error *err)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t skip = size >= 3 && memcmp(data, byte_order_mark, 3) == 0 ? 3 : 0;
     json_error_t fault;
+    parser = PARSING;
     *json = json_loadb(size ? (const char *)data + skip : "", size - skip, JSON_REJECT_DUPLICATES,
                        &fault);
+    bool starved = parser == STARVED;
+    parser = NOT_PARSING;
+    if (starved) {
+        json_decref(*json);
+        *json = NULL;
+        return error_no_memory(err);
+    }
     if (*json)
         return ERR_NONE;
-    if (json_error_code(&fault) == json_error_out_of_memory)
-        return error_no_memory(err);
     error_set(err, ERR_UNREADABLE, NULL, "the body is not valid JSON: %s, on line %d", fault.text,
               fault.line);
     return error_locate(err, fault.line > 0 ? (uint64_t)fault.line : 0, NULL);

@@ -9,6 +9,9 @@
 
 #include <jansson.h>
 
+/* Once, before the first thread. */
+void json_configure(void);
+
 /* An object or an array. Bad syntax or a repeated key is ERR_UNREADABLE, with the line. */
 enum error_code json_read(const void *data, size_t size, json_t **json, struct error *err);
 

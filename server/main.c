@@ -1,3 +1,4 @@
+#include "api/json.h"
 #include "api/quantity.h"
 #include "api/write.h"
 #include "server/flags.h"
@@ -11,7 +12,6 @@
 #include "server/token.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -117,7 +117,7 @@ static enum error_code prepare_process(const struct flags *flags, struct error *
     text_format(pool_size, sizeof pool_size, "%u", flags->threads + SPARE_POOL_THREADS);
     if (setenv("UV_THREADPOOL_SIZE", pool_size, true))
         return error_no_memory(err);
-    json_object_seed(0);
+    json_configure();
     heap_configure();
     /* A closed pipe or a file size limit is then an error to report, not the end of the daemon. */
     (void)signal(SIGPIPE, SIG_IGN);

@@ -191,6 +191,8 @@ static enum error_code find_end(struct reader *reader, struct error *err)
     struct span tail = span_between(span_end(before), span_end(unread));
     uint64_t line = reader->pass.line + span_count_lines(before);
     const char *end = layout->format->find_end(layout, tail, line);
+    if (layout->notices.failed)
+        return error_no_memory(err);
     reader->end = position + (uint64_t)(end - unread.text);
     return layout_check_text(layout, span_between(end, span_end(unread)),
                              line + span_count_lines(span_between(tail.text, end)), err);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { BUSY_MILLISECONDS = 10000 };
 
@@ -185,8 +186,11 @@ void db_adopt_file(struct db *db, const struct file_name *name)
 {
     if (!note_file(db, &db->adopted, name))
         return;
-    if (move_file(&db->directory->spool, &db->directory->files, name) != 0)
-        error_system(&db->error, errno, "storing a file");
+    const struct folder *files = &db->directory->files;
+    int number = move_file(&db->directory->spool, files, name) ? errno : 0;
+    /* It is there already if an earlier try could not move it back. */
+    if (number && faccessat(files->descriptor, name->text, F_OK, 0) != 0)
+        error_system(&db->error, number, "storing a file");
     DB_RUN(db, "INSERT INTO files VALUES (?1)", sql_text(name->text));
 }
 

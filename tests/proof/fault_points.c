@@ -5,6 +5,7 @@
 #include "tests/proof/fault_plan.h"
 
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <sqlite3.h>
@@ -21,11 +22,23 @@ enum { JSON_ALLOCATIONS_A_POINT = 13 };
 
 static struct fault_plan *plan;
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name */
+extern const char __executable_start[];
+
+static void note_callers(void)
+{
+    void *callers[FAULT_CALLERS] = {0};
+    backtrace(callers, FAULT_CALLERS);
+    for (size_t i = 0; i < FAULT_CALLERS; i++)
+        plan->callers[i] = (size_t)callers[i] - (size_t)__executable_start - 1;
+}
+
 static bool fails(enum fault_kind kind)
 {
     if (plan->kind != (int)kind || plan->to_pass-- > 0 || plan->to_fail-- <= 0)
         return false;
-    plan->fired = true;
+    if (!atomic_exchange(&plan->fired, true))
+        note_callers();
     errno = kind == FAULT_MEMORY ? ENOMEM : plan->error;
     return true;
 }
@@ -69,10 +82,19 @@ POINT(int, renameat, (int from, const char *old, int to, const char *name), (fro
       fails(FAULT_WRITE), -1)
 /* clang-format on */
 
-static void *allocate_json(size_t size)
+static json_malloc_t allocate_json;
+
+static void *mostly_allocate_json(size_t size)
 {
     static atomic_uint count;
-    return ++count % JSON_ALLOCATIONS_A_POINT ? __real_malloc(size) : __wrap_malloc(size);
+    return ++count % JSON_ALLOCATIONS_A_POINT ? __real_malloc(size) : allocate_json(size);
+}
+
+void __real_json_set_alloc_funcs(json_malloc_t allocate, json_free_t release);
+void __wrap_json_set_alloc_funcs(json_malloc_t allocate, json_free_t release)
+{
+    allocate_json = allocate;
+    __real_json_set_alloc_funcs(mostly_allocate_json, release);
 }
 
 __attribute__((constructor)) static void find_plan(void)
@@ -82,7 +104,6 @@ __attribute__((constructor)) static void find_plan(void)
                        file ? (int)strtol(file, NULL, 10) : -1, 0);
     if (plan == MAP_FAILED)
         abort();
-    json_set_alloc_funcs(allocate_json, free);
 }
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

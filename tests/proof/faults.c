@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 enum { PATIENCE_SECONDS = 120, NAP_MICROSECONDS = 1000, MAX_NAPS = 5000, QUIET_TURNS = 2 };
+enum { SHOWN_BEFORE = 60, TIDYING_NAPS = 50 };
 
 /* A disk stays full for a few calls, which outlasts the store's own second try. */
 static const struct fault {
@@ -85,8 +86,14 @@ static void expect(struct act *act, json_t *result)
 {
     if (!act->expected)
         act->expected = json_incref(result);
-    if (!json_equal(result, act->expected))
-        fail_msg("%.1500s\nin place of\n%.1500s", dump(result), dump(act->expected));
+    if (!json_equal(result, act->expected)) {
+        const char *ours = dump(result), *theirs = dump(act->expected);
+        size_t same = 0;
+        while (ours[same] && ours[same] == theirs[same])
+            same++;
+        same -= size_min(same, SHOWN_BEFORE);
+        fail_msg("...%.300s\nin place of\n...%.300s", ours + same, theirs + same);
+    }
     json_decref(result);
 }
 
@@ -305,8 +312,14 @@ static void take_turn(struct act *act, size_t files)
 
     delete_newer("jobs", paused);
     delete_newer("datasets", dataset);
-    for (int naps = 0; naps < MAX_NAPS && daemon_files() > files; naps++)
+    bool stuck = fault && fault->calls > 1;
+    for (int naps = stuck ? TIDYING_NAPS : MAX_NAPS; naps && daemon_files() > files; naps--)
         usleep(NAP_MICROSECONDS);
+    /* A disk that cannot even take a file back out of files/ leaves that to the next start. */
+    if (stuck && daemon_files() > files) {
+        daemon_stop();
+        daemon_start(NULL);
+    }
     assert_int_equal(daemon_files(), files);
 }
 
@@ -352,8 +365,13 @@ static void every_fault_is_survived(void **state)
 static int tear_down(void **state)
 {
     disarm();
-    if (fault)
-        print_error("it was a fault of %s after %ld calls\n", fault->name, point);
+    if (fault) {
+        print_error("it was a fault of %s after %ld calls: addr2line -fpie %s", fault->name, point,
+                    getenv("DESCENTD_BINARY"));
+        for (size_t i = 0; i < FAULT_CALLERS; i++)
+            print_error(" %zx", plan->callers[i]);
+        print_error("\n");
+    }
     return daemon_teardown(state);
 }
 

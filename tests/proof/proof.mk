@@ -2,7 +2,7 @@
 PROOF := $(BUILD)/tests/proof
 HTTP_TESTS := $(filter $(BUILD)/tests/http/%,$(TEST_PROGRAMS))
 FAULT_POINTS := malloc calloc realloc reallocarray aligned_alloc strdup strndup mmap sqlite3_step \
-	write open openat renameat
+	write open openat renameat json_set_alloc_funcs
 
 PROOFS := crashes faults soak threads
 .PHONY: $(PROOFS:%=prove-%) $(PROOFS:%=check-%)
