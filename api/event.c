@@ -12,6 +12,7 @@ _Static_assert(METRIC_COUNT <= 16, "a record marks its metrics in 16 bits");
 const char *const event_type_names[EVENT_TYPE_COUNT + 1] = {
     [EVENT_STATUS] = "status", [EVENT_NOTICE] = "notice", [EVENT_STEP] = "step",
     [EVENT_EPOCH] = "epoch",   [EVENT_DONE] = "done",     [EVENT_PROGRESS] = "progress",
+    [EVENT_SWEEP] = "sweep",
 };
 
 static void put_head(struct bytes *out, enum event_type type)
@@ -42,6 +43,8 @@ void event_record_done(struct bytes *out, const struct job_view *job)
                                         job_outcome_json(job));
     if (!job->error)
         json_object_del(members, "error");
+    if (!job->pruned)
+        json_object_del(members, "reason");
     put_members(out, EVENT_DONE, members);
 }
 

@@ -15,6 +15,7 @@ enum event_type {
     EVENT_EPOCH,
     EVENT_DONE,
     EVENT_PROGRESS, /* never stored */
+    EVENT_SWEEP,    /* likewise; the last of a sweep's stream */
     EVENT_TYPE_COUNT,
 };
 

@@ -11,9 +11,9 @@ void event_write_json(struct bytes *out, const struct event *event);
 void event_write_csv_header(struct bytes *out, enum event_type type);
 void event_write_csv(struct bytes *out, const struct event *event);
 
-/* What the lines so far have set up. Starts as {0}, but for `many_jobs`. */
+/* What the lines so far have set up. Starts as {0}, but for the first two. */
 struct text_table {
-    bool many_jobs, has_heading;
+    bool many_jobs, of_sweep, has_heading;
     enum metric metric; /* the one that the heading names; METRIC_COUNT for none */
 };
 

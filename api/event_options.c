@@ -70,6 +70,7 @@ enum error_code event_options_read(const struct form *query, const char *accept,
         form_boolean(query, "follow", &options->follow, err))
         return err->code;
     options->format = format;
+    options->narrowed = form_get(query, "types") || form_get(query, "every");
 
     struct form_part header = {"Last-Event-ID", (char *)last_event_id};
     struct form headers = {.parts = &header, .count = last_event_id && *last_event_id};

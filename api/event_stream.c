@@ -1,6 +1,7 @@
 #include "api/event_stream.h"
 
 #include "api/event_formats.h"
+#include "api/sweep_id.h"
 #include "api/write.h"
 
 #include <stdlib.h>
@@ -27,6 +28,9 @@ struct event_stream *event_stream_open(const struct event_options *options, stru
         return NULL;
     stream->options = *options;
     stream->table.many_jobs = options->many_jobs;
+    stream->table.of_sweep = options->of_sweep;
+    if (options->of_sweep && options->format == EVENTS_TEXT && !options->narrowed)
+        stream->options.types &= ~(1U << EVENT_STATUS | 1U << EVENT_STEP | 1U << EVENT_EPOCH);
     if (options->format == EVENTS_CSV)
         event_write_csv_header(out, options->types & 1U << EVENT_STEP ? EVENT_STEP : EVENT_EPOCH);
     return stream;
@@ -154,6 +158,25 @@ void event_stream_end(struct event_stream *stream, struct bytes *out)
         write_held(stream, &stream->held[i], out);
 }
 
+void event_stream_outcome(struct event_stream *stream, const struct bytes *outcome,
+                          struct bytes *out)
+{
+    if (wants(stream, EVENT_SWEEP))
+        write_event(stream,
+                    &(struct event){.type = EVENT_SWEEP,
+                                    .members = outcome->data,
+                                    .members_size = outcome->size},
+                    out);
+}
+
+/* A sweep's trials have the same table, so a person needs the first one's notices only. */
+static bool repeats_notice(const struct event_stream *stream, const struct event *event)
+{
+    const struct event_options *options = &stream->options;
+    return event->type == EVENT_NOTICE && options->of_sweep && options->format == EVENTS_TEXT &&
+           !options->narrowed && id_is_trial(event->job) && trial_number(event->job) > 0;
+}
+
 void event_stream_write(struct event_stream *stream, const struct stored_event *event,
                         struct bytes *out)
 {
@@ -165,7 +188,7 @@ void event_stream_write(struct event_stream *stream, const struct stored_event *
     /* After an epoch, a change of status is a pause or the end. */
     if (decoded.type == EVENT_DONE || decoded.type == EVENT_STATUS)
         release_held(stream, find_held(stream, decoded.job), out);
-    if (!wants(stream, decoded.type))
+    if (!wants(stream, decoded.type) || repeats_notice(stream, &decoded))
         return;
     if (decoded.type == EVENT_EPOCH)
         thin_epoch(stream, &decoded, out);

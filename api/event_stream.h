@@ -11,7 +11,10 @@ struct event_options {
     enum event_format format;
     unsigned types; /* a bit for each event_type that is sent */
     uint64_t every;
-    bool many_jobs; /* text names each line's job; the caller sets it */
+    bool narrowed; /* `types` or `every` was given */
+    /* The caller sets these. */
+    bool many_jobs; /* text names each line's job */
+    bool of_sweep;  /* unless it is narrowed, text has a line for each trial and no epochs */
 
     /* These are for the caller to apply. */
     bool has_after, follow;
@@ -40,6 +43,10 @@ void event_stream_write(struct event_stream *stream, const struct stored_event *
 
 /* When no event will follow. It writes the last epochs that `every` has passed over. */
 void event_stream_end(struct event_stream *stream, struct bytes *out);
+
+/* After that, for a sweep: the text of its sweep_outcome_json. */
+void event_stream_outcome(struct event_stream *stream, const struct bytes *outcome,
+                          struct bytes *out);
 
 /* For a running job, after a second of silence. Reads the job's id, status, request and train. */
 void event_stream_progress(struct event_stream *stream, const struct job_view *job,

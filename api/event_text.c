@@ -1,6 +1,7 @@
 /* Events for people: an aligned table of epochs, with everything else as sentences between. */
 #include "api/event_formats.h"
 
+#include "api/sweep.h"
 #include "api/write.h"
 
 #include <inttypes.h>
@@ -70,7 +71,7 @@ static void write_done(struct bytes *out, const json_t *done)
 {
     const json_t *best_epoch = json_object_get(done, "best_epoch");
     const json_t *error = json_object_get(done, "error");
-    write_text(out, text_of(done, "status"));
+    write_text(out, text_of(done, json_object_get(done, "reason") ? "reason" : "status"));
     if (error) {
         write_text(out, ": ");
         write_printable(out, text_of(error, "message"));
@@ -115,7 +116,13 @@ static void write_sentence(struct bytes *out, const struct text_table *table,
         write_text(out, "notice: ");
         write_printable(out, text_of(members, "message"));
     } else if (event->type == EVENT_DONE) {
+        if (table->of_sweep && event->name && *event->name) {
+            write_printable(out, event->name);
+            write_text(out, " ");
+        }
         write_done(out, members);
+    } else if (event->type == EVENT_SWEEP) {
+        sweep_write_text(out, members);
     } else {
         write_progress(out, members);
     }

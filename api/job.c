@@ -2,6 +2,7 @@
 
 #include "api/problem.h"
 #include "api/results.h"
+#include "api/sweep_id.h"
 
 #include <math.h>
 
@@ -56,10 +57,11 @@ static json_t *kept_metrics_json(const struct job_view *job)
 json_t *job_outcome_json(const struct job_view *job)
 {
     uint64_t best_epoch = train_of(job)->best_epoch;
-    return json_pack("{so so so}", "best_epoch",
+    return json_pack("{so so so ss?}", "best_epoch",
                      job->report || best_epoch ? json_integer((json_int_t)best_epoch) : json_null(),
                      "metrics", kept_metrics_json(job), "error",
-                     job->error ? error_json(job->error) : json_null());
+                     job->error ? error_json(job->error) : json_null(), "reason",
+                     job->pruned ? JOB_REASON_PRUNED : NULL);
 }
 
 static json_t *rows_json(const struct train_status *train)
@@ -76,6 +78,8 @@ json_t *job_json(const struct job_view *job)
     const struct train_status *train = train_of(job);
     json_t *json = json_pack("{ss ss? ss}", "id", job->id, "name", job->request->name, "status",
                              job_status_names[job->status]);
+    json = json_with(json, "sweep",
+                     id_is_trial(job->id) ? json_string(sweep_id_of(job->id).text) : json_null());
     json = json_with(json, "config", config_json(job));
     json = json_with(json, "progress", job_progress_json(job));
     json = json_with(json, "rows", rows_json(train));

@@ -22,6 +22,8 @@ static inline bool job_status_is_final(enum job_status status)
     return status >= JOB_SUCCEEDED;
 }
 
+#define JOB_REASON_PRUNED "pruned"
+
 /* What is shown of a job. All of it is borrowed. */
 struct job_view {
     const char *id;
@@ -31,6 +33,7 @@ struct job_view {
     const struct notices *notices;     /* may be NULL */
     const struct report *report;       /* NULL unless it succeeded */
     const struct error *error;         /* NULL unless it failed */
+    bool pruned;                       /* it is a trial, and was cancelled for that */
     uint64_t bytes;
     double created_at, started_at, finished_at; /* Unix seconds; 0 until it happens */
 };
@@ -40,7 +43,7 @@ json_t *job_json(const struct job_view *job);
 
 /* {"epoch", "epochs", "fraction", "eta_seconds"} */
 json_t *job_progress_json(const struct job_view *job);
-/* {"best_epoch", "metrics", "error"}, each null until there is one. */
+/* {"best_epoch", "metrics", "error", "reason"}, each null until there is one. */
 json_t *job_outcome_json(const struct job_view *job);
 
 #endif

@@ -28,18 +28,13 @@ void job_request_free(struct job_request *request)
     *request = (struct job_request){0};
 }
 
-static enum error_code refuse_repeat(const char *path, struct error *err)
-{
-    return error_set(err, ERR_INVALID, path, "%.64s is given twice; give it once", path);
-}
-
 /* The parts of a list are joined into one. */
 static enum error_code value_of_parts(const struct reading *reading, const struct job_field *field,
                                       const char *path, const json_t *parts, json_t **value,
                                       struct error *err)
 {
     if (!field_is_list(field) && json_array_size(parts) > 1)
-        return refuse_repeat(path, err);
+        return value_refuse_repeat(path, err);
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const char *text = json_string_value(json_array_get(parts, i));
         if (!*text)
@@ -66,7 +61,7 @@ static enum error_code read_field(struct reading *reading, const struct job_fiel
     if (json_is_null(given))
         return ERR_NONE;
     if (*set_by)
-        return refuse_repeat(field->path, err);
+        return value_refuse_repeat(field->path, err);
     *set_by = path;
     if (!reading->from_form)
         return field_set(field, path, given, reading->request, err);
@@ -202,7 +197,7 @@ static enum error_code finish_reading(struct reading *reading, enum error_code c
 static enum error_code add_given(json_t *given, const char *path, json_t *value, struct error *err)
 {
     if (json_object_get(given, path))
-        return refuse_repeat(path, err);
+        return value_refuse_repeat(path, err);
     return json_object_set(given, path, value) == 0 ? ERR_NONE : error_no_memory(err);
 }
 

@@ -84,16 +84,13 @@ json_t *error_json(const struct error *err)
         json_pack("{ss ss}", "code", error_code_name(err->code), "message", err->message), err);
 }
 
-json_t *problem_unsuccessful_json(const json_t *job)
+json_t *problem_unsuccessful_json(const char *kind, const char *id, const struct error *error)
 {
-    json_t *error = json_object_get(job, "error");
-    const char *code = error_code_name(ERR_WRONG_STATE);
-    const char *detail = "the job was cancelled";
-    if (json_is_object(error)) {
-        code = json_string_value(json_object_get(error, "code"));
-        detail = json_string_value(json_object_get(error, "message"));
-    }
-    json_t *json = problem(status_of(ERR_WRONG_STATE), code, detail);
-    json = json_with(json, "job", json_incref(json_object_get(job, "id")));
-    return json_with(json, "error", json_incref(error));
+    struct error cancelled;
+    error_set(&cancelled, ERR_WRONG_STATE, NULL, "the %s was cancelled", kind);
+    const struct error *cause = error ? error : &cancelled;
+    json_t *json =
+        problem(status_of(ERR_WRONG_STATE), error_code_name(cause->code), cause->message);
+    json = json_with(json, kind, json_string(id));
+    return json_with(json, "error", error ? error_json(error) : json_null());
 }

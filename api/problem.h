@@ -13,7 +13,8 @@ json_t *problem_json(const struct error *err);
 /* A job's `error`: `code`, `message`, and `field`, `line` and `column` where they apply. */
 json_t *error_json(const struct error *err);
 
-/* The 409 that `?wait=true` gives for the resource of a failed or cancelled job. */
-json_t *problem_unsuccessful_json(const json_t *job);
+/* The 409 of `?wait=true` for a "job" or a "sweep" that failed or, with no `error`, was cancelled.
+ */
+json_t *problem_unsuccessful_json(const char *kind, const char *id, const struct error *error);
 
 #endif

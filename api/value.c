@@ -49,6 +49,11 @@ enum error_code value_find_choice(const char *const *choices, const char *text, 
     return choices_refuse(&offered, field, err);
 }
 
+enum error_code value_refuse_repeat(const char *field, struct error *err)
+{
+    return error_set(err, ERR_INVALID, field, "%.64s is given twice; give it once", field);
+}
+
 enum error_code value_refuse_empty(const char *field, struct error *err)
 {
     return error_set(err, ERR_INVALID, field,

@@ -17,6 +17,7 @@ enum error_code value_check_whole(const struct range *range, double number, cons
 /* `choices` ends with NULL. */
 enum error_code value_find_choice(const char *const *choices, const char *text, const char *field,
                                   size_t *index, struct error *err);
+enum error_code value_refuse_repeat(const char *field, struct error *err);
 enum error_code value_refuse_empty(const char *field, struct error *err);
 
 /* Steps through a comma-separated list in place, trimming spaces. NULL after the last item. */

@@ -23,6 +23,7 @@
 #include "core/model/predictor.h"
 #include "core/optim/optimizer.h"
 #include "core/optim/schedule.h"
+#include "core/search/search.h"
 #include "core/table/options.h"
 #include "core/table/read.h"
 #include "core/table/table.h"

@@ -10,7 +10,8 @@ enum random_purpose {
     RANDOM_SHUFFLE,
     RANDOM_DROPOUT,
     RANDOM_EMBEDDING,
-    RANDOM_MEMBER
+    RANDOM_MEMBER,
+    RANDOM_SEARCH
 };
 
 /* Draw number `position` of the stream `key`, by SplitMix64. A draw can key a further stream. */

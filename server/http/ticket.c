@@ -1,5 +1,7 @@
 #include "server/http/ticket.h"
 
+#include "api/sweep_id.h"
+
 #include <gnutls/crypto.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -75,12 +77,14 @@ enum error_code scope_check(const struct scope *scope, const char *job, struct e
         return ERR_NONE;
     if (!job)
         return error_set(err, ERR_FORBIDDEN, "ticket",
-                         "the ticket covers only some jobs; name them with ?jobs=");
+                         "the ticket covers only some jobs; name them with ?jobs= or ?sweep=");
     for (size_t at = 0; at < scope->size;) {
         size_t length = strcspn(scope->jobs + at, "~.");
         if (strlen(job) == length && memcmp(job, scope->jobs + at, length) == 0)
             return ERR_NONE;
+        if (length == SWEEP_ID_LENGTH && id_is_trial_of(job, scope->jobs + at))
+            return ERR_NONE;
         at += length + 1;
     }
-    return error_set(err, ERR_FORBIDDEN, "ticket", "the ticket does not cover job \"%.64s\"", job);
+    return error_set(err, ERR_FORBIDDEN, "ticket", "the ticket does not cover \"%.64s\"", job);
 }

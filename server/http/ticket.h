@@ -15,8 +15,8 @@ struct ticket_key {
 enum error_code ticket_key_derive(struct ticket_key *key, const void *secret, size_t secret_size,
                                   const char *token, struct error *err);
 
-/* Appends a ticket as text. `jobs` are ids; with none it covers every job. Times are Unix seconds.
- */
+/* Appends a ticket as text. `jobs` are ids of jobs, or of sweeps, which take in their trials. With
+ * none it covers everything. Times are Unix seconds. */
 enum error_code ticket_issue(const struct ticket_key *key, const char *const *jobs, size_t n_jobs,
                              int64_t expiry, struct bytes *out, struct error *err);
 
@@ -29,7 +29,7 @@ struct scope {
 enum error_code ticket_verify(const struct ticket_key *key, const char *ticket, int64_t now,
                               struct scope *scope, struct error *err);
 
-/* ERR_FORBIDDEN unless `scope` covers the job, or every job if `job` is NULL. */
+/* ERR_FORBIDDEN unless `scope` covers the job or sweep, or everything if `job` is NULL. */
 enum error_code scope_check(const struct scope *scope, const char *job, struct error *err);
 
 #endif

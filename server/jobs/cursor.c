@@ -1,7 +1,7 @@
 #include "server/jobs/cursor.h"
 
 #include "server/jobs/call.h"
-#include "server/jobs/job.h"
+#include "server/jobs/sweep.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,13 +9,14 @@
 /* About how much a cursor that is behind the tail reads, and holds, at a time. */
 enum { READ_BYTES = 32 << 10 };
 
-/* A cursor's interest in one job, or in all. */
+/* A cursor's interest in one job, in a sweep, or in all jobs. */
 struct interest {
     char id[ASKED_ID_SIZE]; /* first, so that interests compare as strings */
     struct cursor *cursor;
     LIST_ENTRY(interest) link;
-    struct job *job; /* NULL once it has ended */
-    uint64_t last;   /* the seq with which it ended */
+    struct job *job;     /* NULL once it has ended */
+    struct sweep *sweep; /* likewise */
+    uint64_t last;       /* the seq with which it ended */
 
     /* The reader's, during a read. */
     bool to_read;
@@ -46,9 +47,15 @@ struct cursor {
     struct reading *reading; /* away, or back with runs that are still to be given */
     bool waits_for_read;
 
+    bool of_sweep;
     size_t n_jobs; /* 0 for all, with one interest that stands for them */
     struct interest interests[];
 };
+
+static bool is_live(const struct interest *interest)
+{
+    return interest->job || interest->sweep;
+}
 
 static void rouse(struct cursor *cursor)
 {
@@ -82,6 +89,7 @@ void listeners_dismiss(struct listeners *listeners, uint64_t last)
 {
     for (struct interest *each = LIST_FIRST(listeners); each; each = LIST_NEXT(each, link)) {
         each->job = NULL;
+        each->sweep = NULL;
         each->last = each->cursor->last = last;
         each->cursor->unfinished--;
     }
@@ -106,7 +114,7 @@ void cursor_close(struct cursor *cursor)
         return;
     }
     for (size_t i = 0; i < size_max(cursor->n_jobs, 1); i++)
-        if (cursor->interests[i].job || !cursor->n_jobs)
+        if (is_live(&cursor->interests[i]) || !cursor->n_jobs)
             LIST_REMOVE(&cursor->interests[i], link);
     drop_reading(cursor);
     free(cursor);
@@ -135,20 +143,41 @@ static bool subscribe(struct cursor *cursor)
     uint64_t start = UINT64_MAX;
     for (size_t i = 0; i < cursor->n_jobs; i++) {
         struct interest *interest = &cursor->interests[i];
-        struct job *job = job_find(cursor->service, interest->id);
+        struct job *job = cursor->of_sweep ? NULL : job_find(cursor->service, interest->id);
+        struct sweep *sweep = cursor->of_sweep ? sweep_find(cursor->service, interest->id) : NULL;
         interest->cursor = cursor;
         interest->job = job;
-        interest->to_read = !job;
+        interest->sweep = sweep;
+        interest->to_read = !is_live(interest);
         uint64_t before = job && job->first_seq ? job->first_seq - 1 : 0;
+        before = sweep ? sweep->events_after : before;
         start = before < start ? before : start;
-        if (job) {
-            LIST_INSERT_HEAD(&job->listeners, interest, link);
+        if (job || sweep) {
+            struct listeners *listeners = job ? &job->listeners : &sweep->listeners;
+            LIST_INSERT_HEAD(listeners, interest, link);
             cursor->unfinished++;
         }
     }
     move_to(cursor, start);
     return cursor->unfinished == cursor->n_jobs;
 }
+
+/* Each finds a row, which may hold NULL, unless the id is unknown. */
+static const struct subject {
+    const char *last_seq_if_ended, *next_seq;
+    void (*refuse_unknown)(struct db *db, const char *id);
+} subjects[] = {
+    [false] = {"SELECT (SELECT max(seq) FROM events WHERE job = number) "
+               "FROM jobs WHERE id = ?1 AND NOT " RECORD_IS_UNFINISHED,
+               "SELECT (SELECT min(seq) FROM events WHERE job = number AND seq > ?2) "
+               "FROM jobs WHERE id = ?1",
+               refuse_unknown_job},
+    [true] = {"SELECT (SELECT max(seq) FROM events WHERE sweep = ?1) "
+              "FROM sweeps WHERE id = ?1 AND NOT " SWEEP_IS_UNFINISHED,
+              "SELECT (SELECT min(seq) FROM events WHERE sweep = ?1 AND seq > ?2) "
+              "FROM sweeps WHERE id = ?1",
+              refuse_unknown_sweep},
+};
 
 struct opening {
     struct call call;
@@ -162,14 +191,12 @@ static void find_ended_jobs(void *errand, struct db *db)
         struct interest *interest = &cursor->interests[i];
         if (!interest->to_read)
             continue;
-        sqlite3_stmt *row = DB_RUN(db,
-                                   "SELECT (SELECT max(seq) FROM events WHERE job = number) "
-                                   "FROM jobs WHERE id = ?1 AND NOT " RECORD_IS_UNFINISHED,
-                                   sql_text(interest->id));
+        const struct subject *subject = &subjects[cursor->of_sweep];
+        sqlite3_stmt *row = DB_RUN(db, subject->last_seq_if_ended, sql_text(interest->id));
         if (row)
             interest->last = row_integer(row, 0);
         else
-            refuse_unknown_job(db, interest->id);
+            subject->refuse_unknown(db, interest->id);
     }
 }
 
@@ -208,6 +235,7 @@ void cursor_open(struct service *service, const struct cursor_request *request,
     *cursor = (struct cursor){.service = service,
                               .wake = request->wake,
                               .context = request->context,
+                              .of_sweep = request->is_sweep,
                               .place = request->has_after ? request->after : 0,
                               .until = request->follow ? UINT64_MAX : service->tail.head};
     opening->cursor = cursor;
@@ -233,10 +261,12 @@ bool cursor_is_spent(const struct cursor *cursor)
 void cursor_visit_jobs(const struct cursor *cursor,
                        void (*visit)(void *context, const struct job_view *job), void *context)
 {
-    const struct job *any = cursor->n_jobs ? NULL : TAILQ_FIRST(&cursor->service->jobs);
+    const struct sweep *sweep = cursor->interests[0].sweep;
+    const struct job *any = cursor->n_jobs && !sweep ? NULL : TAILQ_FIRST(&cursor->service->jobs);
     for (; any; any = TAILQ_NEXT(any, link)) {
         struct job_view view = job_view(any);
-        visit(context, &view);
+        if (!sweep || any->sweep == sweep)
+            visit(context, &view);
     }
     for (size_t i = 0; i < cursor->n_jobs; i++) {
         if (!cursor->interests[i].job)
@@ -248,12 +278,10 @@ void cursor_visit_jobs(const struct cursor *cursor,
 
 static void find_next_run(struct db *db, struct interest *interest, uint64_t after)
 {
-    sqlite3_stmt *row = DB_RUN(db,
-                               "SELECT (SELECT min(seq) FROM events WHERE job = number AND "
-                               "seq > ?2) FROM jobs WHERE id = ?1",
-                               sql_text(interest->id), sql_integer(after));
+    const struct subject *subject = &subjects[interest->cursor->of_sweep];
+    sqlite3_stmt *row = DB_RUN(db, subject->next_seq, sql_text(interest->id), sql_integer(after));
     if (!row)
-        refuse_unknown_job(db, interest->id);
+        subject->refuse_unknown(db, interest->id);
     interest->next = row ? row_integer(row, 0) : 0;
     interest->to_read = interest->next != 0;
 }
@@ -313,12 +341,20 @@ static void start_reading(struct cursor *cursor, uint64_t through)
     STAILQ_INIT(&reading->runs);
     for (size_t i = 0; i < cursor->n_jobs; i++) {
         struct interest *interest = &cursor->interests[i];
-        interest->to_read = interest->job || interest->last > cursor->place;
+        interest->to_read = is_live(interest) || interest->last > cursor->place;
         interest->next = 0;
     }
     cursor->reading = reading;
     cursor->waits_for_read = true;
     store_read(cursor->service->store, &reading->errand, read_runs, runs_read);
+}
+
+static bool follows(const struct cursor *cursor, const char *job)
+{
+    if (cursor->of_sweep)
+        return id_is_trial_of(job, cursor->interests[0].id);
+    return !cursor->n_jobs ||
+           bsearch(job, cursor->interests, cursor->n_jobs, sizeof *cursor->interests, compare_ids);
 }
 
 /* The run that has the next event. Gives NULL after a step that brings the cursor closer to it. */
@@ -344,8 +380,7 @@ static const struct run *approach(struct cursor *cursor, uint64_t limit)
         return NULL;
     }
     const struct run *run = tail_find(tail, cursor->place);
-    if (!cursor->n_jobs || bsearch(run->job, cursor->interests, cursor->n_jobs,
-                                   sizeof *cursor->interests, compare_ids))
+    if (follows(cursor, run->job))
         return run;
     move_to(cursor, run->last);
     return NULL;

@@ -10,6 +10,7 @@ enum { MAX_CURSOR_JOBS = 1000 };
 struct cursor_request {
     const char *const *jobs; /* ids */
     size_t n_jobs;           /* 0 follows every job, without end */
+    bool is_sweep;           /* the one id is a sweep's, which stands for all its trials */
     /* Without `has_after`, named jobs replay from their start, and "every job" starts now. */
     bool has_after;
     uint64_t after;
@@ -20,7 +21,7 @@ struct cursor_request {
     void *context;
 };
 
-/* Sets `cursor`. An unknown job is ERR_NOT_FOUND. */
+/* Sets `cursor`. An unknown job or sweep is ERR_NOT_FOUND. */
 void cursor_open(struct service *service, const struct cursor_request *request,
                  struct caller caller);
 /* At any time. `cursor` may be NULL. */

@@ -2,6 +2,7 @@
 
 #include "server/jobs/call.h"
 #include "server/jobs/state.h"
+#include "server/jobs/sweep_record.h"
 
 sqlite3_stmt *dataset_find(struct db *db, const char *sql, const char *id)
 {
@@ -80,6 +81,7 @@ void dataset_remove(struct db *db, const char *id)
         return;
     struct file_name table = row_file(row, 0), source = row_file(row, 1);
     bool shares_source = row_integer(row, 2) > 1;
+    sweep_refuse_if_needed(db, id);
     refuse_if_needed(db, id);
     DB_RUN(db, "DELETE FROM datasets WHERE id = ?1", sql_text(id));
     db_drop_file(db, &table);

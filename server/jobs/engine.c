@@ -90,6 +90,7 @@ void engine_slice(void *engine_address, struct error *err)
     if (!engine->trainer && start_trainer(engine, err))
         return;
 
+    trainer_hold_at(engine->trainer, engine->hold_at);
     struct team *team = crew_borrow(engine->crew, engine->threads);
     enum error_code code =
         trainer_advance(engine->trainer, engine->seconds, team, &engine->slice, err);

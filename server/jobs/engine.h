@@ -25,6 +25,7 @@ struct engine {
     unsigned threads;
     double seconds;
     bool take_checkpoint;
+    uint64_t hold_at; /* as trainer_hold_at takes it */
 
     /* What it did. */
     struct slice slice;

@@ -1,5 +1,7 @@
 #include "server/jobs/event_log.h"
 
+#include "api/sweep_id.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,6 +67,7 @@ void log_append(struct db *db, const struct record *job, const struct bytes *eve
 {
     runs_free(runs);
     uint64_t seq = log_read_head(db);
+    struct sweep_id sweep = sweep_id_of(job->id);
     struct bytes_reader rest = {.at = events->data, .left = events->size};
     while (rest.left && !db->error.code) {
         struct bytes_reader records = {.at = rest.at};
@@ -74,8 +77,9 @@ void log_append(struct db *db, const struct record *job, const struct bytes *eve
             records.left = (size_t)(rest.at - records.at);
         }
         seq += count;
-        DB_RUN(db, "INSERT INTO events VALUES (?1, ?2, ?3, ?4)", sql_integer(seq),
-               sql_integer(job->number), sql_integer(count), sql_blob(records.at, records.left));
+        DB_RUN(db, "INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5)", sql_integer(seq),
+               sql_integer(job->number), sql_integer(count),
+               sql_text(sweep.text[0] ? sweep.text : NULL), sql_blob(records.at, records.left));
         struct run *run = run_create(db, seq, count, job->id, job->request.name, records);
         if (run)
             STAILQ_INSERT_TAIL(runs, run, link);

@@ -1,6 +1,7 @@
 #include "server/jobs/job.h"
 
 #include "api/event.h"
+#include "api/sweep_id.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ bool job_register(struct job *job)
     if (!tsearch(job->record.id, &job->service->jobs_by_id, compare_ids))
         return false;
     TAILQ_INSERT_TAIL(&job->service->jobs, job, link);
-    job->service->n_jobs++;
+    job->service->n_jobs += !id_is_trial(job->record.id);
     return true;
 }
 
@@ -36,7 +37,7 @@ void job_unregister(struct job *job)
 {
     tdelete(job->record.id, &job->service->jobs_by_id, compare_ids);
     TAILQ_REMOVE(&job->service->jobs, job, link);
-    job->service->n_jobs--;
+    job->service->n_jobs -= !id_is_trial(job->record.id);
 }
 
 struct job *job_find(struct service *service, const char *id)
@@ -139,7 +140,7 @@ static void head_for_slice(struct job *job)
         job->phase = JOB_AWAY;
     } else if (job->phase == JOB_PARKED) {
         training_open(job);
-    } else if (share_lets_run(&job->sharer) && !journal_lags(job)) {
+    } else if (!job->held && share_lets_run(&job->sharer) && !journal_lags(job)) {
         scheduler_add(&job->service->scheduler, &job->claim);
         training_dispatch(job->service);
     }
@@ -155,6 +156,7 @@ static void follow_from_afar(struct job *job)
     const struct elsewhere *elsewhere = job->service->limits.elsewhere;
     job->phase = JOB_SLICING;
     elsewhere->collect(job);
+    trial_report(job);
     job->phase = JOB_AWAY;
     enum job_status goal = goal_of(job);
     if (elsewhere->steer(job, is_to_rest(job, goal)) && !job->saving)
@@ -163,6 +165,7 @@ static void follow_from_afar(struct job *job)
 
 void job_advance(struct job *job)
 {
+    trial_report(job);
     orders_answer(job);
     if (job->phase == JOB_AWAY) {
         follow_from_afar(job);
@@ -182,11 +185,12 @@ static void retire(struct job *job)
     struct service *service = job->service;
     job_unregister(job);
     listeners_dismiss(&job->listeners, service->tail.head);
-    if (job->kept)
+    if (job->kept && job->record.trial.fate == FATE_NONE)
         cache_put(&service->models, job->record.id,
                   (struct cached){.model = job->kept, .bytes = job->record.model.size});
     orders_answer(job);
     orders_dismiss(job, &job->waits, NULL);
+    trial_retire(job);
     job_free(job);
 }
 

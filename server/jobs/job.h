@@ -72,6 +72,11 @@ struct job {
     uint64_t step; /* that its trainer is at, which in a replay is behind the record */
     bool restored; /* it has not been opened since the daemon started */
 
+    struct sweep *sweep; /* NULL unless it is a trial */
+    size_t rungs_passed;
+    bool held;     /* at the next rung, until it is judged */
+    bool has_news; /* for its sweep */
+
     struct orders orders; /* cancel, pause and resume, carried out in turn */
     struct orders waits;
     struct listeners listeners;
@@ -153,7 +158,8 @@ bool journal_replace_file(struct job *job, struct job_file *current, struct job_
 void journal_add_checkpoint(struct job *job, struct job_file file, uint64_t step);
 /* Holds the job until its record is stored. */
 void journal_insist(struct job *job);
-/* In a moment, advances every job and repeats the writes that failed. */
+/* In a moment, advances every job and sweep, and repeats the writes that failed. */
+void journal_retry_after(struct service *service, unsigned failures);
 void journal_retry_later(const struct job *job);
 /* Starts a write if there is reason to. */
 void journal_flush(struct job *job);
@@ -176,6 +182,7 @@ void orders_add(struct orders *orders, enum job_status wanted, struct caller cal
 struct order orders_take(struct orders *orders, struct order *order);
 /* Answers the wait that has this context, if there is one, with an error. */
 void orders_abandon(struct orders *waits, const void *context);
+void orders_refuse(struct orders *orders, const struct error *err);
 /* Answers the orders at the front that are carried out and stored, or that never can be. */
 void orders_answer(struct job *job);
 /* Answers all of these: with `err`, or if that is NULL with the job. */
@@ -194,5 +201,17 @@ void job_note_change(struct job *job);
  * caller shrinks the database, and has the cache forget the model once that is committed.
  */
 void job_remove(struct db *db, const char *id);
+
+/* trial.c: a job's dealings with its sweep. For a job that is no trial these do nothing. */
+
+/* The epoch at which its next slice is to stop; 0 for none. */
+uint64_t trial_hold(const struct job *job);
+void trial_absorb(struct job *job, const struct slice *slice);
+/* Tells its sweep if it has reached a rung or its end. */
+void trial_report(struct job *job);
+/* Has its sweep hold its features, for a moment in which none of its trials is open. */
+void trial_pass_on_features(struct job *job);
+/* It has ended, and is about to leave memory. */
+void trial_retire(struct job *job);
 
 #endif

@@ -1,6 +1,7 @@
 #include "server/jobs/job.h"
 
 #include "api/event.h"
+#include "server/jobs/sweep.h"
 #include "server/log.h"
 
 #include <stdlib.h>
@@ -174,6 +175,8 @@ void journal_publish(struct job *job)
     uint64_t first = run->first;
     tail_extend(&service->tail, &job->journal.runs);
     listeners_wake(&job->listeners, first);
+    if (job->sweep)
+        listeners_wake(&job->sweep->listeners, first);
     listeners_wake(&service->listeners, first);
 }
 
@@ -187,16 +190,21 @@ static void retry(uv_timer_t *timer)
             start_write(job);
         job_advance(job);
     }
+    sweeps_advance(service);
+}
+
+void journal_retry_after(struct service *service, unsigned failures)
+{
+    uv_timer_t *timer = &service->retry;
+    uint64_t delay =
+        size_min(FIRST_RETRY_MILLISECONDS << size_min(failures, PATIENCE), LAST_RETRY_MILLISECONDS);
+    if (!service->stopping && !uv_is_active((uv_handle_t *)timer))
+        uv_timer_start(timer, retry, delay, 0);
 }
 
 void journal_retry_later(const struct job *job)
 {
-    struct service *service = job->service;
-    uv_timer_t *timer = &service->retry;
-    uint64_t delay = size_min(FIRST_RETRY_MILLISECONDS << size_min(job->journal.failures, PATIENCE),
-                              LAST_RETRY_MILLISECONDS);
-    if (!service->stopping && !uv_is_active((uv_handle_t *)timer))
-        uv_timer_start(timer, retry, delay, 0);
+    journal_retry_after(job->service, job->journal.failures);
 }
 
 /* Leaving a write out would leave a gap in the log, so the job is held until it goes through. */

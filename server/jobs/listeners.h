@@ -9,7 +9,7 @@ LIST_HEAD(listeners, interest);
 
 /* The new events are in the tail, from seq `first` on. */
 void listeners_wake(struct listeners *listeners, uint64_t first);
-/* Their job has ended with seq `last`, and is about to leave memory. */
+/* Their job or sweep has ended with seq `last`, and is about to leave memory. */
 void listeners_dismiss(struct listeners *listeners, uint64_t last);
 
 #endif

@@ -2,6 +2,7 @@
 #include "api/alias.h"
 #include "server/jobs/call.h"
 #include "server/jobs/state.h"
+#include "server/jobs/sweep_record.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,16 +12,22 @@ struct listing {
     const char *sql;
     json_t *(*item)(struct db *db, sqlite3_stmt *row);
     uint64_t limit, after;
-    size_t status;
+    size_t status; /* JOB_STATUS_COUNT for any */
+    char sweep[ASKED_ID_SIZE];
 };
 
-/* The parameters are `after`, the status and the dataset. Each filter has an index. */
+/* The parameters are `after`, the status, the dataset and the sweep. Each filter has an index. */
 #define PAGE "number < ?1 ORDER BY number DESC"
+#define ANY_TRIALS "(?4 IS NULL OR id NOT LIKE '%-%') AND " PAGE
 static const char *const job_queries[2][2] = {
-    {RECORD_SELECT "WHERE " PAGE, RECORD_SELECT "WHERE dataset = ?3 AND " PAGE},
-    {RECORD_SELECT "WHERE status = ?2 AND " PAGE,
-     RECORD_SELECT "WHERE status = ?2 AND dataset = ?3 AND " PAGE},
+    {RECORD_SELECT "WHERE " ANY_TRIALS, RECORD_SELECT "WHERE dataset = ?3 AND " ANY_TRIALS},
+    {RECORD_SELECT "WHERE status = ?2 AND " ANY_TRIALS,
+     RECORD_SELECT "WHERE status = ?2 AND dataset = ?3 AND " ANY_TRIALS},
 };
+/* Trials are numbered in the order in which they are stored. */
+static const char trials_query[] =
+    RECORD_SELECT "WHERE " IS_TRIAL_OF("?4") " AND status = coalesce(?2, status) AND ?3 IN ('', "
+                                             "dataset) AND +number < ?1 ORDER BY id DESC";
 
 static json_t *job_item(struct db *db, sqlite3_stmt *row)
 {
@@ -29,6 +36,16 @@ static json_t *job_item(struct db *db, sqlite3_stmt *row)
     struct job_view view = record_view(&record, record.status);
     json_t *json = db->error.code ? NULL : job_json(&view);
     record_free(&record);
+    return json;
+}
+
+static json_t *sweep_item(struct db *db, sqlite3_stmt *row)
+{
+    struct sweep_record record;
+    sweep_record_read(&record, db, row);
+    struct sweep_view view = sweep_record_view(&record);
+    json_t *json = db->error.code ? NULL : sweep_json(&view, true);
+    sweep_record_free(&record);
     return json;
 }
 
@@ -50,9 +67,9 @@ static void read_page(void *errand, struct db *db)
     struct listing *listing = errand;
     json_t *items = json_array();
     char last[24] = "";
-    sqlite3_stmt *row =
-        DB_RUN(db, listing->sql, sql_integer(listing->after),
-               sql_text(job_status_names[listing->status]), sql_text(listing->call.id));
+    sqlite3_stmt *row = DB_RUN(
+        db, listing->sql, sql_integer(listing->after), sql_text(job_status_names[listing->status]),
+        sql_text(listing->call.id), sql_text(listing->sweep[0] ? listing->sweep : NULL));
     for (uint64_t count = 0; row && count < listing->limit; count++, row = db_next(db, row)) {
         snprintf(last, sizeof last, "%" PRIu64, row_integer(row, 0));
         items = json_with_item(items, listing->item(db, row));
@@ -82,7 +99,22 @@ void service_list_jobs(struct service *service, const struct form *query, struct
         return;
     listing->sql = job_queries[form_get(query, "status") != NULL][dataset != NULL];
     listing->item = job_item;
+    listing->status = JOB_STATUS_COUNT;
+    const char *sweep = form_get(query, "sweep");
+    text_format(listing->sweep, sizeof listing->sweep, "%s", sweep ? sweep : "");
+    if (sweep && strcmp(sweep, "none") != 0)
+        listing->sql = trials_query;
     form_choice(query, "status", job_status_names, &listing->status, &listing->call.errand.error);
+    start_listing(listing, query);
+}
+
+void service_list_sweeps(struct service *service, const struct form *query, struct caller caller)
+{
+    struct listing *listing = call_create(sizeof *listing, service, "", caller);
+    if (!listing)
+        return;
+    listing->sql = SWEEP_SELECT "WHERE " PAGE;
+    listing->item = sweep_item;
     start_listing(listing, query);
 }
 

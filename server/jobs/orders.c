@@ -48,6 +48,11 @@ void orders_answer(struct job *job)
     }
 }
 
+void orders_refuse(struct orders *orders, const struct error *err)
+{
+    orders_dismiss(NULL, orders, err);
+}
+
 void orders_dismiss(struct job *job, struct orders *orders, const struct error *err)
 {
     while (!TAILQ_EMPTY(orders)) {

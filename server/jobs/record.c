@@ -1,5 +1,7 @@
 #include "server/jobs/record.h"
 
+#include "api/sweep_id.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,6 +93,18 @@ void code_error(struct codec *codec, struct error *error)
     CODE_TEXT(codec, error->message);
 }
 
+static void code_trial(struct codec *codec, struct trial_record *trial)
+{
+    CODE(codec, trial->results.point);
+    CODE(codec, trial->results.score);
+    CODE(codec, trial->results.n_rungs);
+    CODE(codec, trial->results.at_rung);
+    CODE(codec, trial->val_loss);
+    CODE(codec, trial->loss);
+    CODE(codec, trial->fate);
+    codec->in.failed |= trial->results.n_rungs > MAX_RUNGS;
+}
+
 static void code_state(struct codec *codec, struct record *record)
 {
     CODE(codec, record->created_at);
@@ -115,6 +129,8 @@ static void code_state(struct codec *codec, struct record *record)
     code_notices(codec, &record->notices);
     code_report(codec, &record->report);
     code_error(codec, &record->error);
+    if (id_is_trial(record->id))
+        code_trial(codec, &record->trial);
 }
 
 void record_put_state(const struct record *record, struct bytes *out)
@@ -153,7 +169,7 @@ static void mark_damaged(struct record *record)
     *record = blank;
 }
 
-void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
+void record_read_state(struct record *record, struct db *db, sqlite3_stmt *row)
 {
     *record = (struct record){.number = row_integer(row, 0)};
     text_format(record->id, sizeof record->id, "%s", row_text(row, 1));
@@ -161,15 +177,25 @@ void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
            strcmp(job_status_names[record->status], row_text(row, 2)) != 0)
         record->status++;
     struct error err;
-    enum error_code code = read_request(row_blob(row, 3), &record->request, &err);
     struct bytes_reader state = row_blob(row, 4);
     struct codec codec = {0};
     if (bytes_open_file(&codec.in, &state_format, state.at, state.left, &err))
         codec.in.failed = true;
     code_state(&codec, record);
-    if (code == ERR_NO_MEMORY || codec.no_memory)
+    if (codec.no_memory)
         db_no_memory(db);
-    else if (code || codec.in.failed || record->status == JOB_STATUS_COUNT)
+    else if (codec.in.failed || record->status == JOB_STATUS_COUNT)
+        mark_damaged(record);
+}
+
+void record_read(struct record *record, struct db *db, sqlite3_stmt *row)
+{
+    struct error err;
+    record_read_state(record, db, row);
+    enum error_code code = read_request(row_blob(row, 3), &record->request, &err);
+    if (code == ERR_NO_MEMORY)
+        db_no_memory(db);
+    else if (code)
         mark_damaged(record);
 }
 
@@ -233,6 +259,7 @@ struct job_view record_view(const struct record *record, enum job_status status)
         .notices = &record->notices,
         .report = status == JOB_SUCCEEDED ? &record->report : NULL,
         .error = status == JOB_FAILED ? &record->error : NULL,
+        .pruned = status == JOB_CANCELLED && record->trial.fate == FATE_PRUNED,
         .bytes = record->event_bytes + record->model.size + record->checkpoint.size +
                  record->fallback.size,
         .created_at = record->created_at,

@@ -20,6 +20,15 @@ struct model_origin {
     struct metrics metrics;
 };
 
+/* Why its sweep ended a trial. */
+enum trial_fate { FATE_NONE, FATE_PRUNED, FATE_SWEEP_CANCELLED };
+
+struct trial_record {
+    struct trial results;  /* but for `ended` */
+    double val_loss, loss; /* of the epoch that gave its score */
+    uint8_t fate;
+};
+
 struct record {
     uint64_t number; /* its row; it rises with each job */
     char id[ID_SIZE];
@@ -42,6 +51,7 @@ struct record {
     struct notices notices;
     struct report report;
     struct error error;
+    struct trial_record trial; /* if its id is a trial's */
 };
 
 #define RECORD_SELECT "SELECT number, id, status, config, state FROM jobs "
@@ -52,6 +62,8 @@ struct record {
  * record also after a failure.
  */
 void record_read(struct record *record, struct db *db, sqlite3_stmt *row);
+/* The same, sooner and without its request. */
+void record_read_state(struct record *record, struct db *db, sqlite3_stmt *row);
 /* Refuses an unknown id. */
 void record_find(struct record *record, struct db *db, const char *id);
 void record_free(struct record *record);

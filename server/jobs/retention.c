@@ -1,7 +1,7 @@
 #include "server/jobs/retention.h"
 
 #include "server/jobs/datasets.h"
-#include "server/jobs/job.h"
+#include "server/jobs/sweep.h"
 #include "server/log.h"
 
 /* Looks are a tenth of the duration apart, within these bounds. */
@@ -29,6 +29,11 @@ static const struct kind {
     void (*remove)(struct db *db, const char *id);
     void (*forget)(struct service *service, const char *id);
 } kinds[] = {
+    {"sweep",
+     EXPIRED "AND NOT EXISTS (SELECT 1 FROM aliases WHERE job LIKE this.id || '-%') "
+             "AND NOT EXISTS (SELECT 1 FROM jobs WHERE " RECORD_IS_UNFINISHED
+             " AND parent LIKE this.id || '-%')",
+     sweep_remove, sweep_forget_models},
     {"job",
      EXPIRED
      "AND NOT EXISTS (SELECT 1 FROM aliases WHERE job = this.id) "
@@ -37,7 +42,8 @@ static const struct kind {
      job_remove, forget_model},
     {"dataset",
      EXPIRED "AND NOT EXISTS (SELECT 1 FROM jobs WHERE dataset = this.id) "
-             "AND NOT EXISTS (SELECT 1 FROM jobs WHERE validation = this.id)",
+             "AND NOT EXISTS (SELECT 1 FROM jobs WHERE validation = this.id) "
+             "AND NOT EXISTS (SELECT 1 FROM sweeps WHERE this.id IN (dataset, validation))",
      dataset_remove, forget_table},
 };
 

@@ -1,5 +1,5 @@
 #include "server/jobs/crew.h"
-#include "server/jobs/job.h"
+#include "server/jobs/sweep.h"
 
 #include <stdlib.h>
 
@@ -26,11 +26,13 @@ static void restore(void *context, struct db *db)
     read_secret(service, db);
     aliases_restore(&service->aliases, db);
     recovery_restore_jobs(service, db);
+    sweeps_restore(service, db);
     service->tail.floor = service->tail.head = log_read_head(db);
 }
 
 static void advance_all(struct service *service)
 {
+    sweeps_advance(service);
     for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
         job_advance(job);
 }
@@ -46,6 +48,7 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     made->loop = loop;
     made->limits = *limits;
     TAILQ_INIT(&made->jobs);
+    TAILQ_INIT(&made->sweeps);
     scheduler_init(&made->scheduler, threads);
     uv_timer_init(loop, &made->retry);
     made->retry.data = made;
@@ -90,6 +93,7 @@ void service_close(struct service *service)
         job_unregister(job);
         job_free(job);
     }
+    sweeps_free(service);
     cache_clear(&service->tables);
     cache_clear(&service->models);
     tail_clear(&service->tail);

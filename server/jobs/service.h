@@ -6,7 +6,7 @@
 #define DESCENTD_JOBS_SERVICE_H
 
 #include "api/form.h"
-#include "api/job.h"
+#include "api/sweep.h"
 
 #include <uv.h>
 
@@ -24,6 +24,7 @@ struct answer {
     const char *id;
     bool created;
     const struct job_view *job;
+    const struct sweep_view *sweep;
     struct model *model;   /* retain it to keep it */
     struct table *table;   /* likewise */
     struct upload *upload; /* the callback's to free */
@@ -101,8 +102,24 @@ void service_get_model(struct service *service, const char *id, struct caller ca
 
 enum { DEFAULT_PAGE_SIZE = 100, MAX_PAGE_SIZE = 1000 };
 
-/* Sets `json`. It reads `limit`, `after`, `status` and `dataset` from `query`. */
+/* Sets `json`. It reads `limit`, `after`, `status`, `dataset` and `sweep` from `query`. */
 void service_list_jobs(struct service *service, const struct form *query, struct caller caller);
+
+/* Sweeps, as for jobs. Calls that answer with a sweep set `id`, `sweep` and `json`. */
+
+void service_submit_sweep(struct service *service, struct sweep_request *request,
+                          struct upload *upload, const struct idempotency *once,
+                          struct caller caller);
+void service_get_sweep(struct service *service, const char *id, struct caller caller);
+/* Its `json` is that of sweep_outcome_json. */
+void service_get_sweep_outcome(struct service *service, const char *id, struct caller caller);
+void service_wait_sweep(struct service *service, const char *id, struct caller caller);
+void service_abandon_sweep_wait(struct service *service, const char *id, const void *context);
+/* Answers once it and all its trials have ended. */
+void service_cancel_sweep(struct service *service, const char *id, struct caller caller);
+/* With its trials, or if one of them cannot be deleted, not at all. */
+void service_delete_sweep(struct service *service, const char *id, struct caller caller);
+void service_list_sweeps(struct service *service, const struct form *query, struct caller caller);
 
 /* Aliases. Calls that answer with one, or with a page of them, set `json`. */
 

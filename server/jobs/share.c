@@ -39,6 +39,12 @@ void share_join(struct shares *shares, struct sharer *sharer)
     sharer->share = share;
 }
 
+void share_join_beside(const struct sharer *member, struct sharer *sharer)
+{
+    TAILQ_INSERT_TAIL(&member->share->members, sharer, link);
+    sharer->share = member->share;
+}
+
 void share_leave(struct sharer *sharer)
 {
     struct share *share = sharer->share;

@@ -18,6 +18,8 @@ struct sharer {
 };
 
 void share_join(struct shares *shares, struct sharer *sharer);
+/* Joins the share that `member` is in. */
+void share_join_beside(const struct sharer *member, struct sharer *sharer);
 void share_leave(struct sharer *sharer);
 /* False while another job is fitting its features. */
 bool share_lets_run(const struct sharer *sharer);

@@ -28,6 +28,7 @@ struct service {
     void *jobs_by_id;
     size_t n_jobs, n_submissions;       /* the second are on their way to the first */
     uint64_t changes[JOB_STATUS_COUNT]; /* to each status, since the start */
+    TAILQ_HEAD(sweeps, sweep) sweeps;   /* likewise, oldest first */
     struct scheduler scheduler;
     struct shares shares;
     uv_timer_t retry; /* of writes that failed */

@@ -104,6 +104,7 @@ static void save(struct job *job, struct snapshot snapshot)
 void training_park(struct job *job, bool ending)
 {
     job->phase = JOB_PARKING;
+    trial_pass_on_features(job);
     share_leave(&job->sharer);
     /* The pages that fitting touched stay resident for as long as the table is mapped. */
     if (!ending)
@@ -159,6 +160,7 @@ static void absorb(struct job *job, const struct slice *slice)
     }
     if (slice->kept)
         keep_model(job, slice->kept);
+    trial_absorb(job, slice);
     if (slice->report)
         job->outcome = JOB_SUCCEEDED;
     if (record->notices.failed || (slice->report && !report_copy(&record->report, slice->report))) {
@@ -210,6 +212,7 @@ static void start_slice(struct job *job)
 {
     struct engine *engine = &job->engine;
     engine_set_terms(engine, &job->sharer, &job->tempo, job->claim.granted);
+    engine->hold_at = trial_hold(job);
     engine->take_checkpoint &= !job->saving && job->step != job->record.checkpoint_step;
     job->phase = JOB_SLICING;
     errand_on_pool(job->service->loop, &engine->errand, engine_slice, sliced);

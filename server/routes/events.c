@@ -1,4 +1,5 @@
 #include "api/event_stream.h"
+#include "api/sweep_id.h"
 #include "server/jobs/cursor.h"
 #include "server/routes/handlers.h"
 
@@ -10,14 +11,52 @@ struct listening {
     struct event_options options;
     struct cursor *cursor;
     struct event_stream *stream; /* NULL until the first fill */
+
+    /* A sweep's stream ends with its outcome. */
+    struct sweep_id sweep;
+    enum { OUTCOME_UNASKED, OUTCOME_ASKED, OUTCOME_ANSWERED } outcome_state;
+    struct bytes outcome;
 };
 
 static void release(void *state)
 {
     struct listening *listening = state;
     cursor_close(listening->cursor);
+    bytes_free(&listening->outcome);
     if (listening->stream)
         event_stream_free(listening->stream);
+}
+
+static void outcome_arrived(void *context, const struct answer *answer)
+{
+    struct request *request = context;
+    struct listening *listening = request->state;
+    if (!answer->error) {
+        listening->outcome = *answer->json;
+        *answer->json = (struct bytes){0};
+    }
+    listening->outcome_state = OUTCOME_ANSWERED;
+    request_wake(request);
+    request_release(request);
+}
+
+static enum stream_state end_stream(struct request *request, struct bytes *out)
+{
+    struct listening *listening = request->state;
+    if (listening->outcome_state == OUTCOME_UNASKED) {
+        event_stream_end(listening->stream, out);
+        if (!listening->options.of_sweep)
+            return STREAM_ENDED;
+        listening->outcome_state = OUTCOME_ASKED;
+        service_get_sweep_outcome(request->service, listening->sweep.text,
+                                  (struct caller){outcome_arrived, request_hold(request)});
+    }
+    if (listening->outcome_state != OUTCOME_ANSWERED)
+        return STREAM_OPEN;
+    if (!listening->outcome.size)
+        return STREAM_BROKEN;
+    event_stream_outcome(listening->stream, &listening->outcome, out);
+    return STREAM_ENDED;
 }
 
 static enum stream_state fill(struct request *request, struct bytes *out)
@@ -36,8 +75,7 @@ static enum stream_state fill(struct request *request, struct bytes *out)
         case CURSOR_WAIT:
             return STREAM_OPEN;
         case CURSOR_END:
-            event_stream_end(listening->stream, out);
-            return STREAM_ENDED;
+            return end_stream(request, out);
         case CURSOR_BROKEN:
             return STREAM_BROKEN;
         }
@@ -107,16 +145,20 @@ enum error_code events_check_options(struct request *request, struct error *err)
 }
 
 static enum error_code listen_to(struct request *request, const char *const *jobs, size_t n_jobs,
-                                 struct error *err)
+                                 bool is_sweep, struct error *err)
 {
     struct listening *listening = request_state(request, sizeof *listening, release);
     if (!listening)
         return error_no_memory(err);
     if (read_options(request, &listening->options, err))
         return err->code;
-    listening->options.many_jobs = n_jobs != 1;
+    listening->options.many_jobs = n_jobs != 1 || is_sweep;
+    listening->options.of_sweep = is_sweep;
+    if (is_sweep)
+        text_format(listening->sweep.text, sizeof listening->sweep.text, "%s", jobs[0]);
     const struct cursor_request wanted = {.jobs = jobs,
                                           .n_jobs = n_jobs,
+                                          .is_sweep = is_sweep,
                                           .has_after = listening->options.has_after,
                                           .after = listening->options.after,
                                           .follow = listening->options.follow,
@@ -128,7 +170,12 @@ static enum error_code listen_to(struct request *request, const char *const *job
 
 enum error_code events_of_job(struct request *request, const char *id, struct error *err)
 {
-    return listen_to(request, &id, 1, err);
+    return listen_to(request, &id, 1, false, err);
+}
+
+enum error_code events_of_sweep(struct request *request, const char *id, struct error *err)
+{
+    return listen_to(request, &id, 1, true, err);
 }
 
 enum error_code job_events_get(struct request *request, struct error *err)
@@ -159,8 +206,23 @@ enum error_code job_ids_read(const struct form *form, size_t most, struct names 
     return ERR_NONE;
 }
 
+enum error_code sweep_id_check(const struct form *form, struct error *err)
+{
+    size_t sweeps = 0;
+    for (size_t i = 0; i < form->count; i++)
+        sweeps += strcmp(form->parts[i].name, "sweep") == 0;
+    if (sweeps && (sweeps > 1 || form_get(form, "jobs") || !*form_get(form, "sweep")))
+        return error_set(err, ERR_INVALID, "sweep", "sweep: expected one id, in place of jobs");
+    return ERR_NONE;
+}
+
 enum error_code events_get(struct request *request, struct error *err)
 {
+    const char *sweep = form_get(&request->query, "sweep");
+    if (sweep && (sweep_id_check(&request->query, err) || scope_check(&request->scope, sweep, err)))
+        return err->code;
+    if (sweep)
+        return events_of_sweep(request, sweep, err);
     struct names ids;
     enum error_code code = job_ids_read(&request->query, MAX_CURSOR_JOBS, &ids, err);
     if (!code && !ids.count)
@@ -169,7 +231,7 @@ enum error_code events_get(struct request *request, struct error *err)
         if (!(code = job_id_resolve(request, &ids.items[i], err)))
             code = scope_check(&request->scope, ids.items[i], err);
     if (!code)
-        code = listen_to(request, (const char *const *)ids.items, ids.count, err);
+        code = listen_to(request, (const char *const *)ids.items, ids.count, false, err);
     names_free(&ids);
     return code;
 }

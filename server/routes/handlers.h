@@ -34,12 +34,23 @@ enum error_code dataset_take(struct request *request, const char *prefix, struct
 request_step job_events_get, events_get;
 enum error_code events_check_options(struct request *request, struct error *err);
 enum error_code events_of_job(struct request *request, const char *id, struct error *err);
+enum error_code events_of_sweep(struct request *request, const char *id, struct error *err);
+/* Refuses a `sweep` that is empty, repeated or beside `jobs`. */
+enum error_code sweep_id_check(const struct form *form, struct error *err);
 /* The ids in every `jobs` of the form, split at commas. The caller frees them, also on failure. */
 enum error_code job_ids_read(const struct form *form, size_t most, struct names *ids,
                              struct error *err);
 
 /* jobs.c */
 request_step jobs_post, job_get, job_cancel, job_pause, job_resume, job_delete, jobs_list;
+/* How to wait for one kind of work. `stop` finds its id in the request's state. */
+struct awaiting {
+    void (*start)(struct service *service, const char *id, struct caller caller);
+    void (*stop)(struct request *request);
+    request_answered *report;
+};
+enum error_code await_end(struct request *request, const char *id, const struct awaiting *kind,
+                          struct error *err);
 /* Replies when the job has ended. */
 enum error_code job_await(struct request *request, const char *id, struct error *err);
 
@@ -55,8 +66,19 @@ request_step predict_prepare, evaluate_prepare, inquiry_post;
 /* rows.c */
 request_step dataset_rows_get;
 
-/* submit.c. Creates the job that the body describes; `next` gets it once it is stored. */
-enum error_code job_submit(struct request *request, request_answered *next, struct error *err);
+/* submit.c */
+enum submission_kind {
+    SUBMIT_JOB,
+    SUBMIT_SWEEP,
+    SUBMIT_EITHER, /* a job, which `compare` or `space` among its fields makes a sweep */
+};
+/* Creates what the body describes; `next` gets it once it is stored. */
+enum error_code work_submit(struct request *request, enum submission_kind kind,
+                            request_answered *next, struct error *err);
+
+/* sweeps.c */
+request_step sweeps_post, sweep_get, sweep_cancel, sweep_delete, sweeps_list;
+enum error_code sweep_await(struct request *request, const char *id, struct error *err);
 
 /* tickets.c */
 request_step tickets_post;

@@ -12,7 +12,7 @@ static enum error_code announce(struct request *request, const struct answer *an
 
 enum error_code jobs_post(struct request *request, struct error *err)
 {
-    return job_submit(request, announce, err);
+    return work_submit(request, SUBMIT_JOB, announce, err);
 }
 
 static enum error_code report_end(struct request *request, const struct answer *answer,
@@ -20,11 +20,7 @@ static enum error_code report_end(struct request *request, const struct answer *
 {
     if (answer->job->status == JOB_SUCCEEDED)
         return answer_ok(request, answer, err);
-    json_t *job = job_json(answer->job);
-    if (!job)
-        return error_no_memory(err);
-    reply_problem(request, 409, problem_unsuccessful_json(job));
-    json_decref(job);
+    reply_problem(request, 409, problem_unsuccessful_json("job", answer->id, answer->job->error));
     return ERR_NONE;
 }
 
@@ -33,7 +29,8 @@ static void stop_waiting(struct request *request)
     service_abandon_wait(request->service, request->state, request);
 }
 
-enum error_code job_await(struct request *request, const char *id, struct error *err)
+enum error_code await_end(struct request *request, const char *id, const struct awaiting *kind,
+                          struct error *err)
 {
     if (request_is_over(request))
         return ERR_NONE;
@@ -41,9 +38,15 @@ enum error_code job_await(struct request *request, const char *id, struct error 
     if (!awaited)
         return error_no_memory(err);
     text_format(awaited, MAX_ID_SIZE, "%s", id);
-    request->on_leave = stop_waiting;
-    service_wait_job(request->service, awaited, request_caller(request, report_end));
+    request->on_leave = kind->stop;
+    kind->start(request->service, awaited, request_caller(request, kind->report));
     return ERR_NONE;
+}
+
+enum error_code job_await(struct request *request, const char *id, struct error *err)
+{
+    static const struct awaiting jobs = {service_wait_job, stop_waiting, report_end};
+    return await_end(request, id, &jobs, err);
 }
 
 enum error_code job_get(struct request *request, struct error *err)

@@ -63,7 +63,8 @@ static enum error_code gather_fields(struct request *request, struct error *err)
         return err->code;
     enum error_code code = ERR_NONE;
     if (!json_is_object(json))
-        code = error_set(err, ERR_WRONG_TYPE, NULL, "expected a JSON object with jobs and ttl");
+        code = error_set(err, ERR_WRONG_TYPE, NULL,
+                         "expected a JSON object with jobs or sweep, and ttl");
     for (void *at = json_object_iter(json); at && !code; at = json_object_iter_next(json, at))
         code =
             add_member(&request->query, json_object_iter_key(at), json_object_iter_value(at), err);
@@ -83,24 +84,26 @@ static enum error_code read_ttl(const char *text, uint64_t *ttl, struct error *e
 
 static enum error_code read_fields(struct request *request, struct error *err)
 {
-    static const char *const names[] = {"jobs", "ttl", NULL};
+    static const char *const names[] = {"jobs", "sweep", "ttl", NULL};
     struct ticketing *ticketing = request->state;
     if (gather_fields(request, err) || form_check_names(&request->query, names, err) ||
         job_ids_read(&request->query, MAX_TICKET_JOBS, &ticketing->jobs, err))
+        return err->code;
+    if (sweep_id_check(&request->query, err))
         return err->code;
     const char *ttl = form_get(&request->query, "ttl");
     return read_ttl(ttl ? ttl : "24h", &ticketing->ttl, err);
 }
 
-static enum error_code issue(struct request *request, struct error *err)
+static enum error_code issue(struct request *request, const char *const *ids, size_t count,
+                             struct error *err)
 {
     const struct ticketing *ticketing = request->state;
     /* The clock's second has begun already, so the next one starts the ticket's life. */
     int64_t expiry = time(NULL) + 1 + (int64_t)ticketing->ttl;
     struct bytes ticket = {0};
     enum error_code code =
-        ticket_issue(&request->setup->access.ticket_key, (const char *const *)ticketing->jobs.items,
-                     ticketing->jobs.count, expiry, &ticket, err);
+        ticket_issue(&request->setup->access.ticket_key, ids, count, expiry, &ticket, err);
     if (!code)
         reply_json(request, 201,
                    json_with(json_pack("{ss}", "ticket", ticket.data), "expires_at",
@@ -116,7 +119,8 @@ static enum error_code check_next_job(struct request *request, struct error *err
 {
     struct ticketing *ticketing = request->state;
     if (ticketing->checked == ticketing->jobs.count)
-        return issue(request, err);
+        return issue(request, (const char *const *)ticketing->jobs.items, ticketing->jobs.count,
+                     err);
     char **job = &ticketing->jobs.items[ticketing->checked++];
     if (job_id_resolve(request, job, err))
         return err->code;
@@ -131,10 +135,25 @@ static enum error_code job_exists(struct request *request, const struct answer *
     return check_next_job(request, err);
 }
 
+static enum error_code sweep_exists(struct request *request, const struct answer *answer,
+                                    struct error *err)
+{
+    return issue(request, &answer->id, 1, err);
+}
+
+static enum error_code check_scope(struct request *request, struct error *err)
+{
+    const char *sweep = form_get(&request->query, "sweep");
+    if (!sweep)
+        return check_next_job(request, err);
+    service_get_sweep_outcome(request->service, sweep, request_caller(request, sweep_exists));
+    return ERR_NONE;
+}
+
 enum error_code tickets_post(struct request *request, struct error *err)
 {
     if (!request_state(request, sizeof(struct ticketing), release))
         return error_no_memory(err);
-    request_offload(request, read_fields, check_next_job);
+    request_offload(request, read_fields, check_scope);
     return ERR_NONE;
 }

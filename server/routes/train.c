@@ -7,18 +7,18 @@
 
 #define DATA_PREFIX "data."
 
-static enum error_code stream_job(struct request *request, const struct answer *answer,
-                                  struct error *err)
+static enum error_code stream_work(struct request *request, const struct answer *answer,
+                                   struct error *err)
 {
-    reply_location(request, "jobs", answer->id);
-    return events_of_job(request, answer->id, err);
+    reply_location(request, answer->sweep ? "sweeps" : "jobs", answer->id);
+    return (answer->sweep ? events_of_sweep : events_of_job)(request, answer->id, err);
 }
 
-static enum error_code await_job(struct request *request, const struct answer *answer,
-                                 struct error *err)
+static enum error_code await_work(struct request *request, const struct answer *answer,
+                                  struct error *err)
 {
-    reply_location(request, "jobs", answer->id);
-    return job_await(request, answer->id, err);
+    reply_location(request, answer->sweep ? "sweeps" : "jobs", answer->id);
+    return (answer->sweep ? sweep_await : job_await)(request, answer->id, err);
 }
 
 /* An option that would change nothing is refused, never ignored. */
@@ -76,5 +76,5 @@ enum error_code train_post(struct request *request, struct error *err)
         refuse_idle_options(request, wait, err) ||
         dataset_start_reading(request, DATA_PREFIX, true, err))
         return err->code;
-    return job_submit(request, wait ? await_job : stream_job, err);
+    return work_submit(request, SUBMIT_EITHER, wait ? await_work : stream_work, err);
 }

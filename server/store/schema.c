@@ -24,6 +24,13 @@ static const char *const migrations[] = {
     "CREATE INDEX jobs_by_dataset ON jobs (dataset);"
     "CREATE INDEX jobs_by_dataset_and_status ON jobs (dataset, status);"
 
+    /* A trial is a job whose id starts with its sweep's. */
+    "CREATE TABLE sweeps ("
+    "  number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,"
+    "  dataset TEXT NOT NULL, validation TEXT, config BLOB NOT NULL,"
+    "  state BLOB NOT NULL);"
+    "CREATE INDEX sweeps_by_status ON sweeps (status);"
+
     "CREATE TABLE aliases ("
     "  number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, job TEXT NOT NULL,"
     "  updated_at INTEGER NOT NULL);"
@@ -35,8 +42,11 @@ static const char *const migrations[] = {
     "CREATE INDEX idempotency_by_resource ON idempotency (resource);"
     "CREATE TRIGGER job_drops_its_key AFTER DELETE ON jobs"
     "  BEGIN DELETE FROM idempotency WHERE resource = old.id; END;"
+    "CREATE TRIGGER sweep_drops_its_key AFTER DELETE ON sweeps"
+    "  BEGIN DELETE FROM idempotency WHERE resource = old.id; END;"
 
-    /* For --retain: when a job ended, and when a dataset was last uploaded or trained on. */
+    /* For --retain: when a job or sweep ended, and when a dataset was last uploaded or trained on.
+     */
     "CREATE TABLE last_use ("
     "  kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id))"
     "  WITHOUT ROWID;"
@@ -49,13 +59,18 @@ static const char *const migrations[] = {
     "    WHERE kind = 'dataset' AND id IN (new.dataset, new.validation); END;"
     "CREATE TRIGGER job_goes AFTER DELETE ON jobs"
     "  BEGIN DELETE FROM last_use WHERE kind = 'job' AND id = old.id; END;"
+    "CREATE TRIGGER sweep_ends AFTER UPDATE OF status ON sweeps"
+    "  BEGIN REPLACE INTO last_use VALUES ('sweep', new.id, unixepoch()); END;"
+    "CREATE TRIGGER sweep_goes AFTER DELETE ON sweeps"
+    "  BEGIN DELETE FROM last_use WHERE kind = 'sweep' AND id = old.id; END;"
     "CREATE TRIGGER dataset_goes AFTER DELETE ON datasets"
     "  BEGIN DELETE FROM last_use WHERE kind = 'dataset' AND id = old.id; END;"
 
     /* A row is a run of one job's events, and `seq` is that of the last. */
     "CREATE TABLE events ("
     "  seq INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, count INTEGER NOT NULL,"
-    "  records BLOB NOT NULL);"
+    "  sweep TEXT, records BLOB NOT NULL);"
+    "CREATE INDEX events_by_sweep ON events (sweep) WHERE sweep IS NOT NULL;"
     "CREATE INDEX events_by_job ON events (job);",
 };
 

@@ -12,6 +12,7 @@ import section_accuracy
 import section_files
 import section_precision
 import section_scaling
+import section_sweeps
 import section_training
 from contest import Bench
 
@@ -25,6 +26,7 @@ USUAL = (
     section_files.upload,
     section_files.predict,
     section_accuracy.accuracy,
+    section_sweeps.sweeps,
 )
 ON_REQUEST = (section_files.memory, section_precision.precision)
 SECTIONS = {section.__name__: section for section in (*USUAL, *ON_REQUEST)}
@@ -37,6 +39,7 @@ PEERS = (
     "onnxruntime",
     "catboost",
     "lightgbm",
+    "optuna",
 )
 
 
@@ -62,7 +65,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--rounds", type=int, default=5, help="turns for each contender (5)")
     add("--cores", type=int, default=2, help="how many cores everyone gets (2)")
-    add("--seed", type=int, default=random.randrange(10**6), help="for the random shapes")
+    add("--seed", type=int, default=random.randrange(10**6), help="for the random shapes, and the sweeps' first")
     add("--vary", type=json.loads, default={}, help="changes the workloads: '{\"batch\": 7}'")
     add("--tables", type=Path, help="a folder of real tables, for accuracy and precision")
     add("--manifest", type=Path, help="lists those tables, in place of their manifest.json")
