@@ -31,7 +31,7 @@ struct field_condition {
     const char *text; /* completes "applies only …" */
 };
 
-enum { FIELD_PATH_SIZE = 48, MAX_JOB_FIELDS = 80 };
+enum { FIELD_PATH_SIZE = 48, MAX_JOB_FIELDS = 96 };
 
 struct job_field {
     char path[FIELD_PATH_SIZE]; /* "name" or "group.name" */

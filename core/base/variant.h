@@ -45,7 +45,7 @@ typedef const struct variant *variant_table(size_t index);
 enum error_code variant_find(variant_table *table, const char *name, const char *field,
                              size_t *index, struct error *err);
 
-enum { MAX_PARAMS = 8, MAX_LIST_ITEMS = 64 };
+enum { MAX_PARAMS = 16, MAX_LIST_ITEMS = 64 };
 
 /* A chosen variant with a value for each of its params, in their order. */
 struct settings {

@@ -10,7 +10,11 @@
     X(rmsprop, 1)       \
     X(adadelta, 2)      \
     X(adam, 2)          \
-    X(amsgrad, 3)
+    X(amsgrad, 3)       \
+    X(nadam, 2)         \
+    X(adamax, 2)        \
+    X(lion, 1)          \
+    X(schedule_free, 2)
 
 #define RULE_ENUMERATOR(name, states) RULE_##name,
 enum rule { UPDATE_RULES(RULE_ENUMERATOR) RULE_COUNT };
@@ -34,9 +38,11 @@ struct step {
     float lr_gradient;   /* Nesterov's step along the fresh gradient */
     float root_unbiased; /* undoes the bias of the average square's root */
     float eps;
+    float share;          /* of this step's point in a schedule-free average */
     float gradient_scale; /* 1 unless the gradient is clipped */
     float penalty;        /* decay that is added to the gradient */
     float shrink;         /* decay that multiplies the weight; 1 for none */
+    float pull;           /* decay that the rule applies itself */
 };
 
 #endif

@@ -14,6 +14,7 @@ static const struct file_format format = {"descent checkpoint", 1};
 #define POSITION_FIELDS(WHOLE, REAL)                                                           \
     WHOLE(epoch) WHOLE(step) WHOLE(row) WHOLE(earlier_epochs) WHOLE(earlier_steps)             \
     REAL(schedule.factor) REAL(schedule.best_loss) WHOLE(schedule.stale_epochs)                \
+    REAL(history.sum) REAL(history.peak_lr)                                                    \
     REAL(epoch_loss) REAL(average_loss) REAL(loss) REAL(lr) REAL(grad_norm)
 /* clang-format on */
 
@@ -204,6 +205,7 @@ enum error_code checkpoint_continue(struct trainer *trainer, struct error *err)
             (struct position){.earlier_epochs = at.earlier_epochs + at.epoch + (at.row > 0),
                               .earlier_steps = position_steps(&at),
                               .schedule = schedule_start(&trainer->config->schedule),
+                              .history = at.history,
                               .average_loss = at.average_loss};
     }
     bytes_free(&trainer->from);

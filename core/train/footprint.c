@@ -1,4 +1,5 @@
 #include "core/train/footprint.h"
+#include "core/train/muon.h"
 
 #include "core/train/stepper.h"
 
@@ -27,7 +28,8 @@ struct train_outline footprint_of(const struct train_config *config,
     /* A checkpoint holds the weights, their state and the kept ones once more. */
     const uint64_t states = stepper_states(config);
     const uint64_t copies =
-        WEIGHT_COPIES + states + stepper_evaluates_elsewhere(config) + states + 2;
+        WEIGHT_COPIES + states + stepper_evaluates_elsewhere(config) + states + 2 +
+        (optimizer_muon(&config->optimizer, &(struct muon_settings){0}) ? MUON_COPIES : 0);
     const uint64_t learner = copies * weights + PASS_ROWS * width * sizeof(float);
     const uint64_t features = rows * (shape->n_dense * sizeof(float) +
                                       outline->entries_per_row * ENTRY_BYTES + ROW_BYTES);

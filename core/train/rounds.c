@@ -201,8 +201,19 @@ static void apply_stored(struct member *m, bool measures)
             gradient_merge(stepper->network, piece, gradient, stepper->groups[g].gradient.values);
     if (measures)
         measure_and_clip(m);
-    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
-        gradient_apply(stepper->network, piece, gradient, &m->update);
+    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++) {
+        if (muon_takes(stepper->muon, piece))
+            muon_gather(stepper->muon, piece, gradient->values, &m->update);
+        else
+            gradient_apply(stepper->network, piece, gradient, &m->update);
+    }
+    if (!stepper->muon)
+        return;
+    meet(m);
+    muon_step(stepper->muon, gradient->values, m->at.lr,
+              (struct muon_thread){m->team, m->index, m->count});
+    if (stepper->average)
+        meet(m);
 }
 
 static void prepare_step(struct member *m, uint64_t t, struct step *step)
@@ -210,7 +221,8 @@ static void prepare_step(struct member *m, uint64_t t, struct step *step)
     const struct train_config *config = m->stepper->config;
     m->at.lr = config->optimizer.values[OPTIMIZER_LR] *
                schedule_factor(&config->schedule, &m->at.schedule, &m->stepper->span, t);
-    optimizer_step(&config->optimizer, m->at.earlier_steps + t, m->at.lr, step);
+    optimizer_advance(&config->optimizer, m->at.earlier_steps + t, m->at.lr, &m->at.history);
+    optimizer_step(&config->optimizer, m->at.earlier_steps + t, m->at.lr, &m->at.history, step);
 }
 
 static void prepare_steps(struct member *m)
@@ -221,7 +233,7 @@ static void prepare_steps(struct member *m)
         return;
     for (size_t rate = RATE_PLAIN + 1; rate < RATE_COUNT; rate++)
         optimizer_step(&m->stepper->config->optimizer, position_steps(&m->at) + 1,
-                       m->at.lr * factors[rate], &m->steps[rate]);
+                       m->at.lr * factors[rate], &m->at.history, &m->steps[rate]);
 }
 
 static void follow_weights(const struct member *m)
@@ -229,9 +241,14 @@ static void follow_weights(const struct member *m)
     const struct stepper *stepper = m->stepper;
     const struct network *network = stepper->network;
     const double beta = stepper->config->average;
-    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++)
+    const double lead = optimizer_lead(&stepper->config->optimizer);
+    for (const struct piece *piece = m->pieces.first; piece < m->pieces.end; piece++) {
         network->kernels->blend(stepper->average + piece->at, network->weights + piece->at,
                                 piece->count, (float)beta, (float)(1 - beta));
+        if (lead != 0)
+            network->kernels->blend(stepper->average + piece->at, stepper->state + piece->at,
+                                    piece->count, 1, (float)(-lead * (1 - beta)));
+    }
 }
 
 static void record_loss(struct position *at, double sum, size_t rows)
@@ -280,7 +297,7 @@ static void take_round(struct member *m, uint64_t final_step)
     bool ends_batch = (m->at.round + 1) * plan->groups * plan->chunk_rows >= m->batch_rows;
     bool measures = stepper->config->clip_norm > 0 || m->batch_rows == rows_left ||
                     m->at.step + 1 == final_step;
-    bool at_once = plan->shared && ends_batch && m->at.round == 0 && !measures;
+    bool at_once = plan->shared && ends_batch && m->at.round == 0 && !measures && !stepper->muon;
 
     if (ends_batch)
         prepare_steps(m);

@@ -3,6 +3,7 @@
 #define DESCENT_TRAIN_ROUNDS_H
 
 #include "core/train/gradient.h"
+#include "core/train/muon.h"
 #include "core/train/order.h"
 #include "core/train/stepper.h"
 
@@ -35,8 +36,9 @@ struct stepper {
     uint64_t dropout_key;
     float *state;
     size_t state_stride;
-    float *average;  /* of the weights, not yet corrected for bias; NULL without one */
-    double *squares; /* of each piece's gradient */
+    float *average;    /* of the weights, not yet corrected for bias; NULL without one */
+    struct muon *muon; /* NULL unless some matrices are orthogonalised */
+    double *squares;   /* of each piece's gradient */
     struct worker *workers;
     unsigned n_workers;
     _Alignas(CACHE_LINE) struct touched touched;

@@ -66,7 +66,8 @@ static bool allocate(struct stepper *stepper)
         stepper->average = stepper_state(stepper, states - 1);
     stepper->squares = array_alloc(plan->n_pieces, sizeof *stepper->squares);
     stepper->workers = array_alloc_zeroed(plan->max_threads, sizeof *stepper->workers);
-    bool enough = stepper->state && stepper->squares && stepper->workers;
+    bool enough = stepper->state && stepper->squares && stepper->workers &&
+                  muon_create(stepper->network, &stepper->config->optimizer, &stepper->muon);
     for (size_t g = 0; enough && g < plan->groups; g++) {
         stepper->groups[g].gradient.values = array_alloc_zeroed(network->count, sizeof(float));
         enough = stepper->groups[g].gradient.values != NULL;
@@ -129,6 +130,7 @@ void stepper_free(struct stepper *stepper)
     free(stepper->touched.marks);
     free(stepper->touched.rows);
     free(stepper->workers);
+    muon_free(stepper->muon);
     free(stepper->squares);
     free(stepper->state);
     plan_clear(&stepper->plan);
@@ -163,13 +165,19 @@ size_t stepper_states(const struct train_config *config)
 
 bool stepper_evaluates_elsewhere(const struct train_config *config)
 {
-    return config->average > 0;
+    return config->average > 0 || optimizer_lead(&config->optimizer) != 0;
 }
 
 void stepper_evaluation_weights(const struct stepper *stepper, const struct position *position,
                                 float *weights)
 {
     const struct network *network = stepper->network;
+    if (!stepper->average) {
+        memcpy(weights, network->weights, network->count * sizeof *weights);
+        network->kernels->blend(weights, stepper->state, network->count, 1,
+                                (float)-optimizer_lead(&stepper->config->optimizer));
+        return;
+    }
     double correction = average_correction(stepper->config->average, position_steps(position));
     memset(weights, 0, network->count * sizeof *weights);
     network->kernels->blend(weights, stepper->average, network->count, 0, (float)(1 / correction));

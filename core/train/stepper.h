@@ -3,6 +3,7 @@
 #define DESCENT_TRAIN_STEPPER_H
 
 #include "core/model/layout.h"
+#include "core/optim/optimizer.h"
 #include "core/optim/schedule.h"
 #include "core/train/config.h"
 #include "core/train/order.h"
@@ -15,6 +16,7 @@ struct position {
     size_t round;                           /* completed rounds of the batch under way */
     uint64_t earlier_epochs, earlier_steps; /* of the jobs that this one continues */
     struct schedule_state schedule;
+    struct optimizer_history history;
     double epoch_loss;   /* summed over `row` rows */
     double average_loss; /* over batches, not yet corrected for bias */
     /* Of the last batch. The norm is kept up only at an epoch's end and at the final step. */

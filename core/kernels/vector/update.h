@@ -4,6 +4,12 @@
 
 #include "core/kernels/vector/entries.h"
 
+/* -1, 0 or 1. A NaN comes through. */
+INLINE vec vec_sign(vec value)
+{
+    return vec_select(vec_abs(value) > 0.0F, vec_with_sign(vec_splat(1), value), value);
+}
+
 #include "core/optim/rules.h"
 
 /* A copy of an update that stores cannot alias. Weights that do not decay have a step without. */
@@ -18,7 +24,7 @@ INLINE void updater_init(struct updater *updater, const struct update *update, s
 {
     updater->step = *update->step;
     if (!update->decays) {
-        updater->step.penalty = 0;
+        updater->step.penalty = updater->step.pull = 0;
         updater->step.shrink = 1;
     }
     updater->weights = update->weights + offset;

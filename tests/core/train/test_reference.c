@@ -1,8 +1,9 @@
-/* The trainer against PyTorch's float64 curves, which `make fixtures` writes. */
+/* The trainer against PyTorch's and Optax's float64 curves, which `make fixtures` writes. */
 #include "core/descent.h"
 #include "core/kernels/kernels.h"
 #include "core/table/read.h"
 #include "tests/support/curve.h"
+#include "tests/support/synthetic.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -37,6 +38,7 @@ struct values {
 struct reference {
     const char *job;
     struct values expected[COUNT(measures)];
+    double squares; /* of the final model's weights */
 };
 
 struct fixture {
@@ -64,6 +66,9 @@ static void read_case(struct reference *reference, const char *job, char **lines
         assert_string_equal(strsep(&line, " "), measures[i].name);
         split_values(line, &reference->expected[i]);
     }
+    char *line = strsep(lines, "\n");
+    assert_string_equal(strsep(&line, " "), "squares");
+    reference->squares = strtod(line, NULL);
 }
 
 static int read_fixture(void **state)
@@ -109,6 +114,16 @@ static int free_fixture(void **state)
     return 0;
 }
 
+static double sum_squares(const struct model *model)
+{
+    struct plain_network plain = plain_network_of(model_network(model));
+    double sum = 0;
+    for (size_t i = 0; i < plain.count; i++)
+        sum += plain.weights[i] * plain.weights[i];
+    free(plain.weights);
+    return sum;
+}
+
 static bool follows(const struct curve *curve, const struct reference *reference)
 {
     assert_int_equal(curve->n_epochs, reference->expected[0].count);
@@ -117,13 +132,18 @@ static bool follows(const struct curve *curve, const struct reference *reference
             double found, expected = reference->expected[i].numbers[epoch];
             memcpy(&found, (const char *)&curve->epochs[epoch] + measures[i].offset, sizeof found);
             if (!(fabs(found - expected) <= TOLERANCE * expected)) {
-                print_error("%s\n  epoch %zu has %s %.8g, and PyTorch %.8g\n", reference->job,
+                print_error("%s\n  epoch %zu has %s %.8g, and the reference %.8g\n", reference->job,
                             epoch + 1, measures[i].name, found, expected);
                 return false;
             }
         }
     }
-    return true;
+    const double squares = sum_squares(curve->model);
+    if (fabs(squares - reference->squares) <= TOLERANCE * reference->squares)
+        return true;
+    print_error("%s\n  the weights' squares add up to %.8g, and should to %.8g\n", reference->job,
+                squares, reference->squares);
+    return false;
 }
 
 static size_t count_strays(const struct fixture *fixture)
@@ -138,7 +158,7 @@ static size_t count_strays(const struct fixture *fixture)
     return strays;
 }
 
-static void every_curve_follows_pytorch_on_every_instruction_set(void **state)
+static void every_curve_follows_its_reference_on_every_instruction_set(void **state)
 {
     for (size_t i = 0; kernels_available(i); i++) {
         const char *name = kernels_available(i)->name;
@@ -185,7 +205,7 @@ static void every_variant_has_a_curve(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_curve_follows_pytorch_on_every_instruction_set),
+        cmocka_unit_test(every_curve_follows_its_reference_on_every_instruction_set),
         cmocka_unit_test(every_variant_has_a_curve),
     };
     return cmocka_run_group_tests(tests, read_fixture, free_fixture);

@@ -244,11 +244,11 @@ static struct trial longer_trial(const struct kernels *kernels, size_t example)
 
 static void threads_and_slices_never_change_a_bit(void **state)
 {
-    const char *const optimizers[] = {"adam", "adagrad", "nag"};
+    const char *const optimizers[] = {"adam", "adagrad", "nag", "muon", "schedule_free"};
     EACH_ISA (kernels) {
         for (size_t i = 0; i < COUNT(examples); i++) {
             struct trial trial = longer_trial(kernels, i);
-            trial.optimizer = optimizers[(i + isa) % 3];
+            trial.optimizer = optimizers[(i + isa) % COUNT(optimizers)];
             trial.config.clip_norm = (i + isa) % 4 == 1 ? 0.1 : 0;
             trial.config.dropout = isa == 1 ? 0 : 0.2;
             trial.config.precision = PRECISION_BF16;
