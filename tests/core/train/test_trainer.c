@@ -1,6 +1,5 @@
 /* A job's course: its events, budgets, kept model and checkpoints. */
-#include "core/base/random.h"
-#include "core/descent.h"
+#include "tests/support/history.h"
 #include "tests/support/threads.h"
 
 #include <setjmp.h>
@@ -10,145 +9,13 @@
 
 #include <cmocka.h>
 
-enum { ROWS = 100, STEPS_PER_EPOCH = 5, MOST_EVENTS = 400 };
-
-/* Noisy enough that the validation loss soon turns upwards. */
-static struct table *noisy_table(void)
-{
-    double x[ROWS], z[ROWS], y[ROWS], same[ROWS] = {0};
-    for (size_t r = 0; r < ROWS; r++) {
-        x[r] = random_unit(1, r);
-        z[r] = random_unit(2, r);
-        y[r] = x[r] + 3 * random_unit(3, r);
-    }
-    const struct array_column columns[] = {{"x", COLUMN_NUMBER, x, NULL},
-                                           {"z", COLUMN_NUMBER, z, NULL},
-                                           {"same", COLUMN_NUMBER, same, NULL},
-                                           {"y", COLUMN_NUMBER, y, NULL}};
-    struct table *table;
-    struct error err;
-    assert_int_equal(table_from_arrays(columns, COUNT(columns), ROWS, &table, &err), ERR_NONE);
-    return table;
-}
-
-static struct train_config small_job(void)
-{
-    struct train_config config = train_config_default();
-    config.epochs = 6;
-    config.batch_size = 17;
-    config.optimizer.values[OPTIMIZER_LR] = 0.02;
-    return config;
-}
-
-struct history {
-    struct train_event events[MOST_EVENTS];
-    size_t n_events, n_epochs;
-    double val_losses[MOST_EVENTS];
-    struct train_status status;
-    struct bytes model;
-    double final_loss;
-    struct error err;
-};
-
-static void take_slice(struct history *history, const struct slice *slice)
-{
-    for (size_t i = 0; i < slice->n_events; i++) {
-        assert_true(history->n_events < MOST_EVENTS);
-        history->events[history->n_events++] = slice->events[i];
-        if (slice->events[i].type == TRAIN_EVENT_EPOCH)
-            history->val_losses[history->n_epochs++] = slice->events[i].val_loss;
-    }
-    history->status = slice->status;
-    if (slice->kept) {
-        bytes_free(&history->model);
-        assert_int_equal(model_save(slice->kept, &history->model, &history->err), ERR_NONE);
-    }
-    if (slice->report)
-        history->final_loss = slice->report->loss;
-}
-
-static enum error_code resolve(struct train_config *config, struct table *table, struct error *err)
-{
-    struct notices notices = {0};
-    config->data.target = strdup("y");
-    enum error_code code =
-        train_config_resolve(config, &(struct feature_source){.table = table}, &notices, err);
-    notices_free(&notices);
-    return code;
-}
-
-/*
- * With `crashes`, slices are as short as can be and every other one is checkpointed. After each
- * fifth the trainer is lost, and a new one goes on from the last checkpoint.
- */
-static struct history *train(struct train_config config, bool crashes, struct team *team)
-{
-    struct history *history = calloc(1, sizeof *history);
-    assert_non_null(history);
-    struct trainer_setup setup = {.config = &config, .source.table = noisy_table()};
-    assert_int_equal(resolve(&config, setup.source.table, &history->err), ERR_NONE);
-    struct trainer *trainer = NULL;
-    struct bytes checkpoint = {0};
-    struct slice slice = {0};
-    for (size_t slices = 0; !slice.report && !history->err.code; slices++) {
-        if (!trainer)
-            assert_int_equal(trainer_create(&setup, &trainer, &history->err), ERR_NONE);
-        trainer_advance(trainer, crashes ? 0 : 10, team, &slice, &history->err);
-        take_slice(history, &slice);
-        if (!crashes || slice.status.step == 0)
-            slices = 0;
-        if (crashes && slices % 2 == 0) {
-            bytes_free(&checkpoint);
-            assert_int_equal(trainer_checkpoint(trainer, &checkpoint, &history->err), ERR_NONE);
-        }
-        if (slices == 5) {
-            trainer_free(trainer);
-            trainer = NULL;
-            setup.checkpoint = checkpoint.data;
-            setup.checkpoint_size = checkpoint.size;
-            setup.events_stored = history->n_events;
-            setup.clock_step = slice.status.stopped_by_clock ? slice.status.step : 0;
-            slices = 0;
-        }
-    }
-    trainer_free(trainer);
-    bytes_free(&checkpoint);
-    table_release(setup.source.table);
-    train_config_free(&config);
-    return history;
-}
-
-static void history_free(struct history *history)
-{
-    bytes_free(&history->model);
-    free(history);
-}
-
-/* Frees both. */
-static void expect_same_run(struct history *a, struct history *b)
-{
-    assert_int_equal(a->err.code, ERR_NONE);
-    assert_int_equal(a->n_events, b->n_events);
-    for (size_t i = 0; i < a->n_events; i++) {
-        const struct train_event *x = &a->events[i], *y = &b->events[i];
-        const double left[] = {x->loss, x->loss_smoothed, x->lr, x->grad_norm, x->val_loss};
-        const double right[] = {y->loss, y->loss_smoothed, y->lr, y->grad_norm, y->val_loss};
-        assert_true(x->type == y->type && x->epoch == y->epoch && x->step == y->step);
-        assert_memory_equal(left, right, sizeof left);
-    }
-    assert_int_equal(a->status.best_epoch, b->status.best_epoch);
-    assert_true(a->status.initial_loss == b->status.initial_loss);
-    assert_int_equal(a->model.size, b->model.size);
-    assert_memory_equal(a->model.data, b->model.data, a->model.size);
-    history_free(a);
-    history_free(b);
-}
+enum { STEPS_PER_EPOCH = 5 };
 
 static void crashes_change_no_event_and_no_weight_for_any_optimizer_or_schedule(void **state)
 {
     for (size_t o = 0; optimizer_variant(o); o++) {
         for (size_t s = 0; schedule_variant(s); s++) {
-            struct train_config config = small_job();
+            struct train_config config = history_job();
             config.epochs = 12;
             config.optimizer = settings_default(optimizer_variant, o);
             config.schedule = settings_default(schedule_variant, s);
@@ -156,7 +23,8 @@ static void crashes_change_no_event_and_no_weight_for_any_optimizer_or_schedule(
             config.log_every = 3;
             config.patience = 8;
             config.keep = (o + s) % 2 ? KEEP_BEST : KEEP_LAST;
-            expect_same_run(train(config, false, NULL), train(config, true, *state));
+            expect_same_run(history_train(config, false, NULL),
+                            history_train(config, true, *state));
         }
     }
 }
@@ -165,12 +33,12 @@ static void a_damaged_checkpoint_is_refused(void **state)
 {
     (void)state;
     struct error err;
-    struct train_config config = small_job();
-    struct trainer_setup setup = {.config = &config, .source.table = noisy_table()};
+    struct train_config config = history_job();
+    struct trainer_setup setup = {.config = &config, .source.table = history_table()};
     struct trainer *trainer;
     struct slice slice;
     struct bytes file = {0};
-    assert_int_equal(resolve(&config, setup.source.table, &err), ERR_NONE);
+    assert_int_equal(history_resolve(&config, setup.source.table, &err), ERR_NONE);
     assert_int_equal(trainer_create(&setup, &trainer, &err), ERR_NONE);
     assert_int_equal(trainer_advance(trainer, 10, NULL, &slice, &err), ERR_NONE);
     assert_int_equal(trainer_checkpoint(trainer, &file, &err), ERR_NONE);
@@ -200,15 +68,15 @@ static size_t best_epoch(const struct history *history)
 static void keep_chooses_the_best_epoch_or_the_last(void **state)
 {
     (void)state;
-    struct train_config config = small_job();
+    struct train_config config = history_job();
     config.epochs = 60;
-    struct history *best = train(config, false, NULL);
+    struct history *best = history_train(config, false, NULL);
     assert_in_range(best_epoch(best), 1, 59);
     assert_int_equal(best->status.best_epoch, best_epoch(best));
     assert_true(best->final_loss == best->val_losses[best_epoch(best) - 1]);
 
     config.keep = KEEP_LAST;
-    struct history *last = train(config, false, NULL);
+    struct history *last = history_train(config, false, NULL);
     assert_int_equal(last->status.best_epoch, 60);
     assert_true(last->final_loss == last->val_losses[59]);
     history_free(best);
@@ -218,15 +86,15 @@ static void keep_chooses_the_best_epoch_or_the_last(void **state)
 static void early_stopping_waits_for_patience_epochs_without_gain(void **state)
 {
     (void)state;
-    struct train_config config = small_job();
+    struct train_config config = history_job();
     config.epochs = 300;
     config.patience = 4;
-    struct history *history = train(config, false, NULL);
+    struct history *history = history_train(config, false, NULL);
     assert_int_equal(history->n_epochs, best_epoch(history) + 4);
     history_free(history);
 
     config.min_delta = 100;
-    history = train(config, false, NULL);
+    history = history_train(config, false, NULL);
     assert_int_equal(history->n_epochs, 1 + 4);
     history_free(history);
 }
@@ -234,10 +102,10 @@ static void early_stopping_waits_for_patience_epochs_without_gain(void **state)
 static void max_steps_ends_within_an_epoch_and_log_every_counts_across_epochs(void **state)
 {
     (void)state;
-    struct train_config config = small_job();
+    struct train_config config = history_job();
     config.max_steps = STEPS_PER_EPOCH + 2;
     config.log_every = 3;
-    struct history *history = train(config, false, NULL);
+    struct history *history = history_train(config, false, NULL);
     const struct train_event *last = &history->events[history->n_events - 4];
     assert_true(last[0].type == TRAIN_EVENT_STEP && last[0].step == 3 && last[0].epoch == 1);
     assert_true(last[1].type == TRAIN_EVENT_EPOCH && last[1].step == STEPS_PER_EPOCH);
@@ -253,24 +121,24 @@ static void the_step_that_the_clock_stopped_at_repeats_the_run(void **state)
     (void)state;
     const double budgets[] = {1e-9, 1e-9, 1e-4, 1e-4, 1e-3, 3e-4};
     for (size_t i = 0; i < COUNT(budgets); i++) {
-        struct train_config config = small_job();
+        struct train_config config = history_job();
         config.epochs = 100000;
         config.max_seconds = budgets[i];
-        struct history *timed = train(config, i % 2, NULL);
+        struct history *timed = history_train(config, i % 2, NULL);
         assert_true(timed->status.stopped_by_clock);
         config.max_seconds = 0;
         config.max_steps = timed->status.step;
-        expect_same_run(timed, train(config, false, NULL));
+        expect_same_run(timed, history_train(config, false, NULL));
     }
 }
 
 static void no_epochs_yield_the_initial_model(void **state)
 {
     (void)state;
-    struct train_config config = small_job();
+    struct train_config config = history_job();
     config.epochs = 0;
     config.data.validation_fraction = 0;
-    struct history *history = train(config, false, NULL);
+    struct history *history = history_train(config, false, NULL);
     assert_int_equal(history->n_epochs, 0);
     assert_true(history->model.size > 0 && history->final_loss == history->status.initial_loss);
     history_free(history);
@@ -280,12 +148,12 @@ static void divergence_names_the_epoch_and_sends_only_finite_losses(void **state
 {
     (void)state;
     for (uint64_t batch = 0; batch <= 17; batch += 17) {
-        struct train_config config = small_job();
+        struct train_config config = history_job();
         config.optimizer = settings_default(optimizer_variant, 0);
         config.optimizer.values[OPTIMIZER_LR] = 1e6;
         config.batch_size = batch;
         config.log_every = 1;
-        struct history *history = train(config, false, NULL);
+        struct history *history = history_train(config, false, NULL);
         char place[32];
         text_format(place, sizeof place, "in epoch %zu;", history->n_epochs + 1);
         assert_int_equal(history->err.code, ERR_DIVERGED);
@@ -300,8 +168,8 @@ static void divergence_names_the_epoch_and_sends_only_finite_losses(void **state
 static void expect_refusal(struct train_config config, const char *field)
 {
     struct error err;
-    struct table *table = noisy_table();
-    assert_int_not_equal(resolve(&config, table, &err), ERR_NONE);
+    struct table *table = history_table();
+    assert_int_not_equal(history_resolve(&config, table, &err), ERR_NONE);
     assert_string_equal(err.field, field);
     table_release(table);
     train_config_free(&config);
@@ -311,16 +179,16 @@ static void fields_that_do_not_go_together_are_refused_by_name(void **state)
 {
     (void)state;
     struct error err;
-    struct train_config config = small_job();
+    struct train_config config = history_job();
     assert_int_equal(variant_find(loss_variant, "cross_entropy", "", &config.loss, &err), ERR_NONE);
     expect_refusal(config, "loss");
-    config = small_job();
+    config = history_job();
     config.init = INIT_ZEROS;
     expect_refusal(config, "model.init");
-    config = small_job();
+    config = history_job();
     config.hidden[0] = config.hidden[1] = MAX_LAYER_WIDTH;
     expect_refusal(config, "model.hidden");
-    config = small_job();
+    config = history_job();
     config.epochs = 500000;
     config.log_every = 1;
     expect_refusal(config, "log_every");
