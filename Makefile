@@ -140,6 +140,7 @@ $(BUILD)/bench/limit: tests/bench/limit.c
 	$(CC) -std=gnu11 -I. $(WARNINGS) -O2 -ffp-contract=fast $< -o $@
 
 bench: $(BUILD)/descentd $(BUILD)/bench/limit $(PYTHON_TO_MAKE)
+	@.ci/install-packages wrk
 	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(ARGS)
 
 fixtures: $(PYTHON_TO_MAKE)
@@ -147,6 +148,7 @@ fixtures: $(PYTHON_TO_MAKE)
 
 -include tests/browser/browser.mk
 -include tests/fuzz/fuzz.mk
+-include tests/operation/operation.mk
 -include tests/proof/proof.mk
 
 clean:

@@ -7,8 +7,9 @@ enum error_code enrolment_resolve(const struct service *service, struct job_requ
                                   const struct feature_source *source, struct notices *notices,
                                   struct error *err)
 {
-    (void)service;
-    return train_config_resolve(&request->config, source, notices, err);
+    if (train_config_resolve(&request->config, source, notices, err))
+        return err->code;
+    return admission_check(service, &request->config, err);
 }
 
 static void record_first_events(const struct notices *notices, struct bytes *events)

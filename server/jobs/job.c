@@ -38,6 +38,7 @@ void job_unregister(struct job *job)
     tdelete(job->record.id, &job->service->jobs_by_id, compare_ids);
     TAILQ_REMOVE(&job->service->jobs, job, link);
     job->service->n_jobs -= !id_is_trial(job->record.id);
+    admission_leave(job);
 }
 
 struct job *job_find(struct service *service, const char *id)
@@ -125,6 +126,8 @@ static enum job_status goal_of(const struct job *job)
 static void head_for_rest(struct job *job, enum job_status goal)
 {
     scheduler_remove(&job->service->scheduler, &job->claim);
+    if (job->phase == JOB_PARKED)
+        admission_leave(job);
     if (job->phase == JOB_BETWEEN && !job->saving)
         training_park(job, job_status_is_final(goal));
     else if (job->phase == JOB_PARKED && job->record.status != goal)
@@ -138,8 +141,14 @@ static void head_for_slice(struct job *job)
     struct elsewhere *elsewhere = job->service->limits.elsewhere;
     if (job->phase == JOB_PARKED && elsewhere && elsewhere->take(elsewhere, job)) {
         job->phase = JOB_AWAY;
+        admission_leave(job);
     } else if (job->phase == JOB_PARKED) {
-        training_open(job);
+        if (admission_enter(job))
+            training_open(job);
+        else if (job->record.status == JOB_RUNNING)
+            journal_set_status(job, JOB_QUEUED);
+    } else if (admission_is_revoked(job)) {
+        head_for_rest(job, JOB_QUEUED);
     } else if (!job->held && share_lets_run(&job->sharer) && !journal_lags(job)) {
         scheduler_add(&job->service->scheduler, &job->claim);
         training_dispatch(job->service);
@@ -200,7 +209,8 @@ void job_committed(struct job *job)
         retire(job);
         return;
     }
-    if (job->shown == JOB_PAUSED && journal_status_is_stored(job))
+    bool waits_for_memory = job->shown == JOB_QUEUED && job->phase == JOB_PARKED;
+    if ((job->shown == JOB_PAUSED || waits_for_memory) && journal_status_is_stored(job))
         job_fall_back(job);
     job_advance(job);
 }

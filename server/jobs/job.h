@@ -62,6 +62,7 @@ struct job {
     enum job_status outcome; /* JOB_SUCCEEDED or JOB_FAILED once that is known, else JOB_QUEUED */
     struct engine engine;
     struct claim claim;
+    struct reservation reservation;
     struct sharer sharer;
     struct posting *posting; /* belongs to the service's `elsewhere` */
 

@@ -104,6 +104,8 @@ void service_list_jobs(struct service *service, const struct form *query, struct
     text_format(listing->sweep, sizeof listing->sweep, "%s", sweep ? sweep : "");
     if (sweep && strcmp(sweep, "none") != 0)
         listing->sql = trials_query;
+    else if (sweep && listing->sql == job_queries[0][0])
+        listing->sql = RECORD_SELECT "WHERE id NOT LIKE '%-%' AND " PAGE;
     form_choice(query, "status", job_status_names, &listing->status, &listing->call.errand.error);
     start_listing(listing, query);
 }

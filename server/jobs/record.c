@@ -107,6 +107,7 @@ static void code_trial(struct codec *codec, struct trial_record *trial)
 
 static void code_state(struct codec *codec, struct record *record)
 {
+    CODE(codec, record->request.config.outline);
     CODE(codec, record->created_at);
     CODE(codec, record->started_at);
     CODE(codec, record->finished_at);
@@ -151,9 +152,11 @@ static enum error_code read_request(struct bytes_reader config, struct job_reque
     struct job_request read;
     enum error_code code = job_request_from_json(json, &read, err);
     json_decref(json);
-    if (!code)
-        *request = read;
-    return code;
+    if (code)
+        return code;
+    read.config.outline = request->config.outline; /* which is stored with the state */
+    *request = read;
+    return ERR_NONE;
 }
 
 /* Its request stays, if that could be read. */

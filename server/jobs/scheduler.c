@@ -2,6 +2,9 @@
 
 #include "core/descent.h"
 
+/* So a long job's first slices put it behind one that has a second left. */
+enum { LIFE_OVER_AGE = 50 };
+
 void scheduler_init(struct scheduler *scheduler, unsigned threads)
 {
     *scheduler = (struct scheduler){.threads = threads, .idle = threads};
@@ -103,17 +106,28 @@ static size_t equal_share(const struct scheduler *scheduler)
 }
 
 /*
- * The least served lets a short job pass long ones; the oldest in line keeps those moving. A group
+ * How long a claim may yet take. Its plan tells a short job from long ones that are just as new.
+ * But a job may stop far short of its plan, so one that has had little is given the benefit too.
+ */
+static double outlook(const struct claim *claim)
+{
+    double by_age = LIFE_OVER_AGE * claim->served;
+    return claim->remaining > 0 && claim->remaining < by_age ? claim->remaining : by_age;
+}
+
+/*
+ * The best outlook lets a short job pass long ones; the oldest in line keeps those moving. A group
  * that holds its share already comes after everyone else.
  */
 static struct claim *choose(struct scheduler *scheduler)
 {
     struct claim *first = TAILQ_FIRST(&scheduler->waiting), *chosen = NULL;
-    scheduler->least_served_next = !scheduler->least_served_next;
+    scheduler->shortest_next = !scheduler->shortest_next;
     for (struct claim *claim = first; claim; claim = TAILQ_NEXT(claim, link)) {
-        if (claim->granted < equal_share(scheduler) && (!chosen || claim->served < chosen->served))
+        if (claim->granted < equal_share(scheduler) &&
+            (!chosen || outlook(claim) < outlook(chosen)))
             chosen = claim;
-        if (chosen && !scheduler->least_served_next)
+        if (chosen && !scheduler->shortest_next)
             break;
     }
     return chosen ? chosen : first;

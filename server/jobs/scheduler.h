@@ -6,9 +6,10 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
-/* A job's claim to the threads. Its owner sets the first two between turns. */
+/* A job's claim to the threads. Its owner sets the first three between turns. */
 struct claim {
     double served;             /* thread-seconds so far */
+    double remaining;          /* seconds that its plan has left; 0 or NaN if unknown */
     unsigned wanted;           /* threads that the next turn could use; at least 1 */
     struct claim_group *group; /* or NULL; set, like `rank`, before the claim is first added */
     size_t rank;               /* in its group, the lowest goes first */
@@ -33,7 +34,7 @@ struct scheduler {
     unsigned threads, idle;
     struct claims waiting, running; /* a group is in one of them, in place of its members */
     size_t contenders;              /* in both lists */
-    bool least_served_next;
+    bool shortest_next;
 };
 
 void scheduler_init(struct scheduler *scheduler, unsigned threads);

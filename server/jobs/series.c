@@ -35,6 +35,11 @@ void service_write_series(const struct service *service, struct bytes *out)
 {
     const struct scheduler *scheduler = &service->scheduler;
     put_jobs(service, out);
+    series_put(series_gauge(out, "descentd_training_memory_bytes",
+                            "What the jobs that train are reckoned to need."),
+               NULL, (double)service->admission.held);
+    series_put(series_gauge(out, "descentd_training_memory_limit_bytes", "What they may have."),
+               NULL, (double)service->limits.memory);
     series_put(series_gauge(out, "descentd_disk_free_bytes", "Free in the data directory."), NULL,
                (double)service_free_disk(service));
     series_put(series_gauge(out, "descentd_disk_min_free_bytes",

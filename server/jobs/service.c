@@ -52,6 +52,7 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     scheduler_init(&made->scheduler, threads);
     uv_timer_init(loop, &made->retry);
     made->retry.data = made;
+    admission_init(made);
     retention_init(&made->retention, made);
     enum error_code code = platform_describe(&made->platform, err);
     if (!code)
@@ -103,8 +104,9 @@ void service_close(struct service *service)
     if (service->store)
         store_close(service->store);
     uv_close((uv_handle_t *)&service->retry, free_service);
-    /* Last, because libuv finishes closing in reverse. */
+    /* After it, because libuv finishes closing in reverse. */
     retention_close(&service->retention);
+    admission_close(service);
     uv_run(loop, UV_RUN_NOWAIT);
 }
 

@@ -15,7 +15,7 @@ static bool same_id(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool same_features(const struct job_request *a, const struct job_request *b)
+bool share_is_possible(const struct job_request *a, const struct job_request *b)
 {
     return a->config.seed == b->config.seed && same_id(a->dataset, b->dataset) &&
            same_id(a->validation_dataset, b->validation_dataset) &&
@@ -26,7 +26,7 @@ static bool same_features(const struct job_request *a, const struct job_request 
 void share_join(struct shares *shares, struct sharer *sharer)
 {
     struct share *share = LIST_FIRST(shares);
-    while (share && !same_features(TAILQ_FIRST(&share->members)->request, sharer->request))
+    while (share && !share_is_possible(TAILQ_FIRST(&share->members)->request, sharer->request))
         share = LIST_NEXT(share, link);
     if (!share) {
         share = calloc(1, sizeof *share);

@@ -17,6 +17,7 @@ struct sharer {
     TAILQ_ENTRY(sharer) link;
 };
 
+bool share_is_possible(const struct job_request *a, const struct job_request *b);
 void share_join(struct shares *shares, struct sharer *sharer);
 /* Joins the share that `member` is in. */
 void share_join_beside(const struct sharer *member, struct sharer *sharer);

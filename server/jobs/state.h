@@ -2,6 +2,7 @@
 #ifndef DESCENTD_JOBS_STATE_H
 #define DESCENTD_JOBS_STATE_H
 
+#include "server/jobs/admission.h"
 #include "server/jobs/aliases.h"
 #include "server/jobs/cache.h"
 #include "server/jobs/event_log.h"
@@ -30,6 +31,7 @@ struct service {
     uint64_t changes[JOB_STATUS_COUNT]; /* to each status, since the start */
     TAILQ_HEAD(sweeps, sweep) sweeps;   /* likewise, oldest first */
     struct scheduler scheduler;
+    struct admission admission;
     struct shares shares;
     uv_timer_t retry; /* of writes that failed */
 

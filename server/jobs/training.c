@@ -187,6 +187,7 @@ void training_absorb(struct job *job)
     if (engine->advanced) {
         job->tempo.trained += engine->served;
         job->claim.served += engine->served * engine->threads;
+        job->claim.remaining = engine->slice.status.eta_seconds;
         job->claim.wanted = engine->threads_wanted;
         absorb(job, &engine->slice);
         if (engine->take_checkpoint && !job_status_is_final(job->outcome))

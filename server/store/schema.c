@@ -21,6 +21,7 @@ static const char *const migrations[] = {
     "  checkpoint_file TEXT NOT NULL DEFAULT '', fallback_file TEXT NOT NULL DEFAULT '',"
     "  parent TEXT, config BLOB NOT NULL, state BLOB NOT NULL);"
     "CREATE INDEX jobs_by_status ON jobs (status);"
+    "CREATE INDEX jobs_but_trials ON jobs (number) WHERE id NOT LIKE '%-%';"
     "CREATE INDEX jobs_by_dataset ON jobs (dataset);"
     "CREATE INDEX jobs_by_dataset_and_status ON jobs (dataset, status);"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import machine
 import section_accuracy
 import section_files
+import section_load
 import section_precision
 import section_scaling
 import section_sweeps
@@ -25,6 +26,7 @@ USUAL = (
     section_scaling.sparse,
     section_files.upload,
     section_files.predict,
+    section_load.load,
     section_accuracy.accuracy,
     section_sweeps.sweeps,
 )

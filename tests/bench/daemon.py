@@ -48,22 +48,31 @@ class Run:
 
 
 class Daemon:
-    def __init__(self, binary: Path, scratch: Path, cores: Sequence[int]) -> None:
+    def __init__(self, binary: Path, scratch: Path, cores: Sequence[int], *flags: str) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="daemon-", dir=scratch))
-        flags = ["--listen", "127.0.0.1:0", "--data-dir", self.folder / "data"]
-        with (scratch / "daemon.log").open("a") as log:
-            self.process = machine.start([binary, *flags], cores, log.fileno())
+        self.data, self.cores = self.folder / "data", cores
+        self.command = [binary, "--listen", "127.0.0.1:0", "--data-dir", self.data, *flags]
+        self.start()
+
+    def start(self) -> None:
+        with (self.folder / "log").open("a") as log:
+            self.process = machine.start(self.command, self.cores, log.fileno())
         assert self.process.stdout
         self.address = self.process.stdout.readline().strip().partition("http://")[2]
         if not self.address:
             raise RuntimeError(f"the daemon did not start: see {log.name}")
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self.process.terminate()
         self.process.communicate()
-        shutil.rmtree(self.folder)
         if self.process.returncode:
-            raise RuntimeError(f"the daemon ended with status {self.process.returncode}")
+            raise RuntimeError(
+                f"the daemon ended with {self.process.returncode}: see {self.folder}"
+            )
+
+    def close(self) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
 
     @contextmanager
     def open(
@@ -111,10 +120,13 @@ class Daemon:
             raise RuntimeError(f"the job did not succeed: {events[-1]}")
         return Run(events[-1]["job"], events)
 
+    def memory(self, kind: str) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.partition(kind + ":")[2].split()[0])
+
     def private_memory(self) -> int:
         """Resident bytes, mapped files aside."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(status.partition("RssAnon:")[2].split()[0])
+        return self.memory("RssAnon")
 
     @contextmanager
     def memory_samples(self) -> Iterator[list[int]]:

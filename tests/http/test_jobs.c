@@ -54,16 +54,35 @@ static void a_cancelled_job_ends_its_stream_and_keeps_its_model(void **state)
     control(job, "resume", 409);
 }
 
-static void a_short_job_does_not_wait_behind_long_ones(void **state)
+static double seconds_trained(const char *const *jobs, size_t count)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < count; i++)
+        seconds += number_at(get("/v1/jobs/%s", jobs[i]), "train_seconds");
+    return seconds;
+}
+
+/* With equal shares, the twenty would train twenty times as long as it does. */
+static void a_short_job_passes_twenty_long_ones_that_came_just_before(void **state)
 {
     (void)state;
     daemon_start(LIST("--threads", "1"));
-    const char *dataset = upload_penguins();
-    const char *first = submit(dataset, ENDLESS);
-    const char *second = submit(dataset, ENDLESS);
-    control(train(dataset, QUICK), "cancel", 409);
-    await_new_epoch(first);
-    await_new_epoch(second);
+    const char *dataset = upload_penguins(), *long_jobs[20];
+    for (size_t i = 0; i < COUNT(long_jobs); i++)
+        long_jobs[i] = submit(dataset, ENDLESS);
+    double before = seconds_trained(long_jobs, COUNT(long_jobs));
+    const char *short_job = train(dataset, ENDLESS ",'max_seconds':0.5");
+    double meanwhile = seconds_trained(long_jobs, COUNT(long_jobs)) - before;
+    assert_true(meanwhile > 0 && meanwhile < 5 * seconds_trained(&short_job, 1));
+    control(short_job, "cancel", 409);
+}
+
+static void a_finished_job_gives_the_same_answer_each_time(void **state)
+{
+    (void)state;
+    const char *job = train(upload_penguins(), QUICK);
+    for (const char *const *part = LIST("", "?wait=true", "/events", "/model"); *part; part++)
+        assert_same_json(get("/v1/jobs/%s%s", job, *part), get("/v1/jobs/%s%s", job, *part));
 }
 
 static const char *all_about(const char *job, const char *dataset)
@@ -194,7 +213,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(pauses_change_nothing_in_the_result),
         DAEMON_TEST(a_cancelled_job_ends_its_stream_and_keeps_its_model),
-        FLAGS_TEST(a_short_job_does_not_wait_behind_long_ones),
+        FLAGS_TEST(a_short_job_passes_twenty_long_ones_that_came_just_before),
+        DAEMON_TEST(a_finished_job_gives_the_same_answer_each_time),
         DAEMON_TEST(what_was_acknowledged_is_there_after_a_stop_or_a_kill),
         DAEMON_TEST(a_running_job_goes_on_after_a_stop_or_a_kill_and_a_paused_one_waits),
         DAEMON_TEST(lists_are_newest_first_in_pages_and_filter),

@@ -138,6 +138,26 @@ static void many_jobs_share_one_connection_until_all_are_done(void **state)
     CALL(.path = format("/v1/events?jobs=%s,0123456789abcdef", early), .expect = 404);
 }
 
+/* A browser has six connections to a host. */
+static void seven_jobs_are_watched_on_one_connection_and_an_eighth_is_submitted(void **state)
+{
+    (void)state;
+    daemon_start(LIST("--max-connections", "6"));
+    const char *dataset = upload_penguins(), *jobs[7], *ids = NULL;
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        jobs[i] = submit(dataset, ENDLESS);
+        ids = i ? format("%s,%s", ids, jobs[i]) : jobs[i];
+    }
+    struct reply *stream =
+        OPEN_CALL(.path = format("/v1/events?jobs=%s&types=done", ids), .expect = 200);
+    train(dataset, "'target':'species','model':'linear','epochs':1");
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        control(jobs[i], "cancel", 200);
+        assert_string_equal(text_at(client_await(stream, i, "done"), "job"), jobs[i]);
+    }
+    assert_true(client_finish(stream)->complete);
+}
+
 static void the_bare_stream_has_every_job_from_now_on(void **state)
 {
     (void)state;
@@ -185,6 +205,7 @@ int main(void)
         DAEMON_TEST(every_keeps_the_latest_epoch_of_a_job_that_has_not_ended),
         DAEMON_TEST(without_follow_a_stream_ends_at_the_present),
         DAEMON_TEST(many_jobs_share_one_connection_until_all_are_done),
+        FLAGS_TEST(seven_jobs_are_watched_on_one_connection_and_an_eighth_is_submitted),
         DAEMON_TEST(the_bare_stream_has_every_job_from_now_on),
         DAEMON_TEST(a_stream_that_a_stop_cuts_short_does_not_look_complete),
         DAEMON_TEST(progress_fills_the_silence_of_a_running_job),

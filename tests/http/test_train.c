@@ -118,7 +118,7 @@ static void a_job_stopped_by_the_clock_can_be_repeated(void **state)
     assert_same_weights(first, repost(first));
 }
 
-static void one_and_two_threads_give_the_same_weights(void **state)
+static void one_two_and_four_threads_give_the_same_weights(void **state)
 {
     (void)state;
     const char *fields = "'target':'species','model':{'hidden':[512,512],'dropout':0.1},"
@@ -126,11 +126,13 @@ static void one_and_two_threads_give_the_same_weights(void **state)
     daemon_start(LIST("--threads", "1"));
     const char *dataset = upload_penguins();
     const char *alone = train(dataset, fields);
-    daemon_stop();
-    daemon_start(LIST("--threads", "2"));
-    const char *shared = train(dataset, fields);
-    assert_same_epochs(alone, shared, 8);
-    assert_same_weights(alone, shared);
+    for (const char *const *threads = LIST("2", "4"); *threads; threads++) {
+        daemon_stop();
+        daemon_start(LIST("--threads", *threads));
+        const char *shared = train(dataset, fields);
+        assert_same_epochs(alone, shared, 8);
+        assert_same_weights(alone, shared);
+    }
 }
 
 static void a_diverging_job_fails_in_its_stream_and_with_409_for_a_script(void **state)
@@ -216,7 +218,7 @@ int main(void)
         DAEMON_TEST(a_stored_dataset_trains_from_json_or_from_a_form),
         DAEMON_TEST(a_config_posted_again_gives_the_same_losses_and_weights),
         DAEMON_TEST(a_job_stopped_by_the_clock_can_be_repeated),
-        FLAGS_TEST(one_and_two_threads_give_the_same_weights),
+        FLAGS_TEST(one_two_and_four_threads_give_the_same_weights),
         DAEMON_TEST(a_diverging_job_fails_in_its_stream_and_with_409_for_a_script),
         DAEMON_TEST(a_script_that_waits_through_a_stop_is_told_to_ask_again),
         DAEMON_TEST(a_job_field_in_the_url_is_sent_to_the_body),

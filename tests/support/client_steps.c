@@ -10,6 +10,14 @@ const json_t *get(const char *pattern, ...)
     return CALL(.path = format("%s", path), .expect = 200)->json;
 }
 
+double metric(const char *series)
+{
+    const char *text = CALL(.path = "/metrics", .expect = 200)->text;
+    const char *start = quoted("\n%s ", series);
+    assert_contains(text, start);
+    return strtod(strstr(text, start) + strlen(start), NULL);
+}
+
 const char *upload(const char *table)
 {
     return text_at(CALL(.path = "/v1/datasets", .expect = 201, .body = table)->json, "id");

@@ -18,6 +18,9 @@
 /* The JSON of a 200. */
 const json_t *get(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 
+/* A sample of /metrics, by its name and labels, with ' for ". */
+double metric(const char *series);
+
 /* These return the new id. */
 const char *upload(const char *table);
 const char *upload_penguins(void);

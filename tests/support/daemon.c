@@ -191,12 +191,21 @@ size_t daemon_files(void)
     return files_seen;
 }
 
-size_t daemon_megabytes(void)
+static size_t megabytes_of(const char *label)
 {
-    static const char label[] = "VmRSS:";
     const char *line = strstr(file_text(format("/proc/%d/status", pid)), label);
     assert_non_null(line);
     return strtoul(line + strlen(label), NULL, 10) >> 10;
+}
+
+size_t daemon_megabytes(void)
+{
+    return megabytes_of("VmRSS:");
+}
+
+size_t daemon_peak_megabytes(void)
+{
+    return megabytes_of("VmHWM:");
 }
 
 int daemon_send(const char *text)

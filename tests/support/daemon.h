@@ -33,6 +33,7 @@ const char *daemon_log(void);
 size_t daemon_files(void);
 /* Its resident memory. */
 size_t daemon_megabytes(void);
+size_t daemon_peak_megabytes(void);
 
 /* Sends this text on a new connection, and returns its socket without reading. */
 int daemon_send(const char *text);

@@ -1,6 +1,7 @@
 #include "tests/support/rig.h"
 
 #include "api/event_stream.h"
+#include "server/log.h"
 
 #include <gnutls/crypto.h>
 
@@ -12,6 +13,7 @@ static size_t wakes;
 void rig_open(unsigned threads)
 {
     struct error err;
+    log_set_level(LOG_LEVEL_ERROR);
     assert_int_equal(uv_loop_init(&rig.loop), 0);
     assert_fine(service_open(&rig.loop, rig.directory, &(struct service_limits){.threads = threads},
                              &rig.service, &err),

@@ -86,6 +86,23 @@ static void a_short_job_has_every_other_turn_and_no_long_one_starves(void **stat
         assert_int_equal(jobs[i].served, SERVED + 1);
 }
 
+static void a_short_plan_passes_long_jobs_that_have_had_less_than_it(void **state)
+{
+    (void)state;
+    enum { LONG_JOBS = 20, TURNS = 10 };
+    struct claim jobs[LONG_JOBS + 1];
+    scheduler_init(&scheduler, 1);
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        bool is_long = i < LONG_JOBS;
+        jobs[i] = (struct claim){
+            .wanted = 1, .served = is_long ? 1 : 2, .remaining = is_long ? 1e6 : TURNS};
+        scheduler_add(&scheduler, &jobs[i]);
+    }
+    for (int turn = 0; turn < 2 * TURNS; turn++)
+        requeue(scheduler_next(&scheduler));
+    assert_int_equal(jobs[LONG_JOBS].served, 2 + TURNS);
+}
+
 static void add_members(struct claim_group *group, struct claim *members, size_t count)
 {
     claim_group_init(group);
@@ -179,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_short_job_has_every_other_turn_and_no_long_one_starves),
         cmocka_unit_test(a_group_runs_its_lowest_ranks_side_by_side_and_the_last_one_on_all),
         cmocka_unit_test(a_group_is_served_as_much_as_one_job),
+        cmocka_unit_test(a_short_plan_passes_long_jobs_that_have_had_less_than_it),
         cmocka_unit_test(running_slices_never_hold_more_threads_than_there_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
