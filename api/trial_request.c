@@ -1,5 +1,5 @@
 /* From a point of a sweep's space to a job, and the checks that rest on trying such jobs. */
-#include "api/job_fields.h"
+#include "api/field_value.h"
 #include "api/sweep_space.h"
 #include "api/write.h"
 
@@ -130,6 +130,74 @@ json_t *trial_params(const struct sweep_request *sweep, const double *point)
     if (!read_point(sweep, point, NULL, &request, &params, &err))
         job_request_free(&request);
     return params;
+}
+
+/* The index of the job's own value among `values`, or 0. */
+static double usual_index(const json_t *values, const json_t *own)
+{
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const json_t *value = json_array_get(values, i);
+        if (json_is_number(value) && json_is_number(own)
+                ? json_number_value(value) == json_number_value(own)
+                : json_equal(value, own))
+            return (double)i;
+    }
+    return 0;
+}
+
+/* What `job` has for each dimension of one kind. A list's choice is then added to `job`. */
+static enum error_code note_usual(struct sweep_request *sweep, json_t *job, bool lists,
+                                  struct error *err)
+{
+    struct job_request request;
+    json_t *applying = json_copy(job), *values;
+    enum error_code code =
+        applying ? read_what_applies(applying, NULL, NULL, &request, err) : error_no_memory(err);
+    json_decref(applying);
+    if (code)
+        return code;
+    struct job_fields fields;
+    job_fields_of(&request, &fields);
+    struct dimension *dimension = sweep->search.dimensions;
+    const char *path;
+    json_object_foreach(sweep->space, path, values)
+    {
+        const struct job_field *field = job_fields_find(&fields, path);
+        json_t *own = field ? field_get(field, &request) : json_null();
+        if (lists && json_is_array(values)) {
+            dimension->usual = usual_index(values, own);
+            json_object_del(job, path);
+            if (!code)
+                code =
+                    job_flatten(job, path, json_array_get(values, (size_t)dimension->usual), err);
+        } else if (!lists && !json_is_array(values)) {
+            dimension->usual = json_number_value(json_is_array(own) ? json_array_get(own, 0) : own);
+        }
+        json_decref(own);
+        dimension++;
+    }
+    job_request_free(&request);
+    return code;
+}
+
+/* Lists come first, because the usual rate, say, is that of the optimizer. */
+enum error_code trial_find_usual(struct sweep_request *sweep, struct error *err)
+{
+    static const double origin[MAX_DIMENSIONS];
+    struct job_request request;
+    if (trial_request(sweep, origin, &request, err))
+        return err->code;
+    struct job_fields fields;
+    job_fields_of(&request, &fields);
+    json_t *job = json_with(json_copy(sweep->job), "preset",
+                            field_get(job_fields_find(&fields, "preset"), &request));
+    job_request_free(&request);
+    struct error why = {0};
+    sweep->search.starts_as_usual =
+        job && !note_usual(sweep, job, true, &why) && !note_usual(sweep, job, false, &why);
+    enum error_code code = !job || why.code == ERR_NO_MEMORY ? error_no_memory(err) : ERR_NONE;
+    json_decref(job);
+    return code;
 }
 
 /* Some fields change what val_loss means in some jobs only. */

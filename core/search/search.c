@@ -18,13 +18,18 @@ static double four_digits(double value)
     return exponent < 0 ? round(value * power) / power : round(value / power) * power;
 }
 
+/* The whole numbers at the ends get as wide a stretch as the others. */
+static double margin_of(const struct dimension *dimension)
+{
+    return dimension->whole ? 0.5 : 0;
+}
+
 double dimension_value(const struct dimension *dimension, double coordinate)
 {
     if (coordinate <= 0 || coordinate >= 1)
         return coordinate <= 0 ? dimension->low : dimension->high;
-    /* The whole numbers at the ends get as wide a stretch as the others. */
-    double margin = dimension->whole ? 0.5 : 0;
-    double low = dimension->low - margin, high = dimension->high + margin;
+    double low = dimension->low - margin_of(dimension),
+           high = dimension->high + margin_of(dimension);
     double value = dimension->kind == DIMENSION_LOG
                        ? exp(log(low) * (1 - coordinate) + log(high) * coordinate)
                        : low * (1 - coordinate) + high * coordinate;
@@ -34,6 +39,16 @@ double dimension_value(const struct dimension *dimension, double coordinate)
     else if (high - low >= fabs(value) / 10)
         value = four_digits(value);
     return fmin(fmax(value, dimension->low), dimension->high);
+}
+
+double dimension_coordinate(const struct dimension *dimension, double value)
+{
+    if (value <= dimension->low || value >= dimension->high)
+        return value > dimension->low;
+    double low = dimension->low - margin_of(dimension),
+           high = dimension->high + margin_of(dimension);
+    return dimension->kind == DIMENSION_LOG ? (log(value) - log(low)) / (log(high) - log(low))
+                                            : (value - low) / (high - low);
 }
 
 size_t search_grid_size(const struct search *search)

@@ -18,11 +18,15 @@ struct dimension {
     enum dimension_kind kind;
     size_t count;     /* a list's items, or the values that a grid takes from a range */
     double low, high; /* of a range, both included */
-    bool whole;       /* the range holds whole numbers */
+    double usual; /* the index or the value that TPE tries first, if its search `starts_as_usual` */
+    bool whole;   /* the range holds whole numbers */
 };
 
 /* A range's value at a coordinate: a whole number, or one of four significant digits. */
 double dimension_value(const struct dimension *dimension, double coordinate);
+
+/* The other way. A value beyond an end gives that end. */
+double dimension_coordinate(const struct dimension *dimension, double value);
 
 enum sampler { SAMPLER_GRID, SAMPLER_RANDOM, SAMPLER_TPE };
 
@@ -32,6 +36,7 @@ struct search {
     size_t trials, parallelism;
     size_t n_dimensions;
     struct dimension dimensions[MAX_DIMENSIONS];
+    bool starts_as_usual;
     /*
      * In a race the first dimension is a list of entrants, which take the trials in turn. Each is
      * searched and pruned among its own trials alone.

@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum { MIN_RESULTS = 4, CANDIDATES = 24, MAX_GOOD = 25 };
-static const double GOOD_SHARE = 0.15;
+static const double GOOD_SHARE = 0.2;
 
 struct draws {
     uint64_t key, position;
@@ -66,6 +66,17 @@ static void place_evenly(const struct search *search, size_t turn, size_t count,
     }
 }
 
+/* The first trial is never pruned and sets the bar for the rest, so it had better be a fair one. */
+static void place_as_usual(const struct search *search, double *point)
+{
+    for (size_t d = 0; d < search->n_dimensions; d++) {
+        const struct dimension *dimension = &search->dimensions[d];
+        point[d] = dimension->kind == DIMENSION_LIST
+                       ? dimension->usual
+                       : dimension_coordinate(dimension, dimension->usual);
+    }
+}
+
 /* Beside its kernels it has a flat part, as heavy as the average of them. */
 struct mixture {
     const struct search *search;
@@ -84,7 +95,7 @@ static struct mixture mixture_over(const struct search *search, const double *co
                             .centres = centres,
                             .count = count,
                             .ranked = ranked,
-                            .width = 0.2 * pow((double)results, -1 / (dimensions + 4)),
+                            .width = 0.25 * pow((double)results, -1 / (dimensions + 4)),
                             .blur = 0.5 * pow((double)results, -1 / (dimensions + 4))};
 }
 
@@ -179,6 +190,10 @@ bool tpe_propose(const struct search *search, const struct trial *trials, size_t
 {
     size_t entrants = search_entrants(search), turn = number / entrants;
     size_t lag = divide_up(search->parallelism, entrants), opening = lag + MIN_RESULTS - 1;
+    if (number == 0 && search->starts_as_usual) {
+        place_as_usual(search, point);
+        return true;
+    }
     if (turn < opening) {
         place_evenly(search, turn, size_min(opening, search->trials / entrants), point);
         return true;

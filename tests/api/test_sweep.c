@@ -34,7 +34,7 @@ static struct sweep_request sweep_of(const char *members)
     return sweep;
 }
 
-/* The job of a trial of a grid or a random search, with its `params` added. */
+/* The job of a trial that needs no results, with its `params` added. */
 static const json_t *trial_of(const struct sweep_request *sweep, size_t number)
 {
     double point[MAX_DIMENSIONS];
@@ -85,6 +85,24 @@ static void a_field_goes_only_to_the_trials_that_have_it(void **state)
     assert_json(trial_of(&sweep, 0), "params", "{'optimizer.name':'sgd','optimizer.lr':0.5}");
     assert_json(trial_of(&sweep, 1), "params", "{'optimizer.name':'adam'}");
     sweep_request_free(&sweep);
+}
+
+static void tpe_starts_from_the_job_as_it_is_without_the_space(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {JOB ",'space':{'optimizer.lr':{'log':[1e-5,1]},'optimizer':['nag','adam']}",
+         "{'optimizer.lr':0.001,'optimizer.name':'adam'}"},
+        {JOB ",'space':{'optimizer.lr':{'log':[1e-5,1]},'optimizer':['nag','sgd']}",
+         "{'optimizer.lr':0.01,'optimizer.name':'nag'}"},
+        {JOB ",'space':{'epochs':{'uniform':[1,99]},'batch_size':[8,64],'clip_norm':{'log':[2,9]}}",
+         "{'epochs':81,'batch_size':64,'clip_norm':2}"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct sweep_request sweep = sweep_of(cases[i][0]);
+        assert_json(trial_of(&sweep, 0), "params", cases[i][1]);
+        sweep_request_free(&sweep);
+    }
 }
 
 static void a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate(void **state)
@@ -228,6 +246,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resolved_request_has_every_default_and_reads_back_the_same),
         cmocka_unit_test(a_field_goes_only_to_the_trials_that_have_it),
+        cmocka_unit_test(tpe_starts_from_the_job_as_it_is_without_the_space),
         cmocka_unit_test(a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate),
         cmocka_unit_test(a_bad_sweep_is_refused_with_its_field_and_the_remedy),
         cmocka_unit_test(a_form_gives_the_sweep_that_its_json_does),
