@@ -27,22 +27,46 @@ static void write_target(const struct encoded_target *target, struct bytes *out)
     }
 }
 
-static void write_network(const struct network *network, struct bytes *out)
+static void write_embedding(const struct embedding_shape *embedding, struct bytes *out)
 {
-    const struct network_shape *shape = network_shape(network);
+    const char *kind = !embedding->bins         ? "periodic"
+                       : embedding->frequencies ? "both"
+                                                : "piecewise";
+    bytes_printf(out, ",\"embedding\":\"%s\",\"embedding_size\":%u", kind, embedding->size);
+    if (embedding->frequencies)
+        bytes_printf(out, ",\"frequencies\":%u", embedding->frequencies);
+    if (embedding->bins)
+        bytes_printf(out, ",\"bins\":%u", embedding->bins);
+}
+
+static void write_shape(const struct network_shape *shape, struct bytes *out)
+{
     write_key(out, "model");
-    write_text(out, shape->n_hidden ? "{\"name\":\"mlp\",\"hidden\":" : "{\"name\":\"linear\"}");
+    write_text(out, shape->n_hidden ? "{\"name\":\"mlp\",\"hidden\":" : "{\"name\":\"linear\"");
     for (size_t i = 0; i < shape->n_hidden; i++) {
         write_text(out, i ? "," : "[");
         write_u64(out, shape->hidden[i]);
     }
     if (shape->n_hidden)
-        bytes_printf(out, "],\"activation\":\"%s\"}", activation_variant(shape->activation)->name);
+        bytes_printf(out, "],\"activation\":\"%s\"", activation_variant(shape->activation)->name);
+    if (shape->n_embedded)
+        write_embedding(&shape->embedding, out);
+    write_text(out, shape->input_scale ? ",\"input_scale\":true}" : "}");
+}
+
+/* As many as the other formats hold. */
+static void write_size(const struct model *model, struct bytes *out)
+{
+    const struct network *network = model_network(model);
     size_t parameters = 0;
-    for (size_t i = 0; i <= shape->n_hidden; i++)
+    for (size_t i = 0; i <= network_shape(network)->n_hidden; i++)
         parameters += (network_layer_inputs(network, i) + 1) * network_layer_outputs(network, i);
+    for (enum embedding_array array = 0; array < EMBEDDING_ARRAYS; array++)
+        parameters += array_count(embedding_array_outline(network, array));
+    write_key(out, "members");
+    write_u64(out, model_members(model)->count);
     write_key(out, "parameters");
-    write_u64(out, parameters);
+    write_u64(out, model_members(model)->count * parameters);
 }
 
 static void write_levels(const struct encoded_column *column, struct bytes *out)
@@ -154,21 +178,26 @@ static void write_unscaled(const struct encoding *encoding, const float *weights
     bytes_free(&scratch);
 }
 
+/* The mean of linear members is a linear model too. */
 static void write_coefficients(const struct model *model, struct bytes *out)
 {
-    const struct network *network = model_network(model);
-    const size_t outputs = network_layer_outputs(network, 0);
-    float *weights = calloc(network_layer_inputs(network, 0), outputs * sizeof *weights);
-    float *biases = calloc(outputs, sizeof *biases);
+    const struct members *members = model_members(model);
+    const size_t outputs = network_layer_outputs(model_network(model), 0);
+    const size_t weights = network_layer_inputs(model_network(model), 0) * outputs;
+    float *mean = calloc(weights + outputs, 2 * sizeof *mean);
     double *values = calloc(2 * outputs, sizeof *values);
-    if (weights && biases && values) {
-        network_get_layer(network, 0, weights, biases);
-        write_unscaled(model_encoding(model), weights, biases, values, out);
+    if (mean && values) {
+        float *own = mean + weights + outputs;
+        for (size_t k = 0; k < members->count; k++) {
+            network_get_layer(members->networks[k], 0, own, own + weights);
+            for (size_t i = 0; i < weights + outputs; i++)
+                mean[i] += own[i] / (float)members->count;
+        }
+        write_unscaled(model_encoding(model), mean, mean + weights, values, out);
     } else {
         out->failed = true;
     }
-    free(weights);
-    free(biases);
+    free(mean);
     free(values);
 }
 
@@ -176,14 +205,16 @@ enum error_code export_json(const char *job, const struct model *model, struct b
                             struct error *err)
 {
     const struct encoding *encoding = model_encoding(model);
+    const struct network_shape *shape = network_shape(model_network(model));
     write_text(out, "{\"job\":");
     write_json_string(out, job);
     write_target(&encoding->target, out);
-    write_network(model_network(model), out);
+    write_shape(shape, out);
+    write_size(model, out);
     write_columns(encoding, out);
     write_key(out, "inputs");
-    write_input_names(encoding, out);
-    if (network_shape(model_network(model))->n_hidden == 0)
+    write_input_names(model, out);
+    if (!shape->n_hidden && !shape->n_embedded)
         write_coefficients(model, out);
     write_text(out, "}\n");
     return out->failed ? error_no_memory(err) : ERR_NONE;

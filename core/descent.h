@@ -17,6 +17,7 @@
 #include "core/features/parts.h"
 #include "core/features/spellings.h"
 #include "core/model/answers.h"
+#include "core/model/embedding_arrays.h"
 #include "core/model/evaluator.h"
 #include "core/model/metrics.h"
 #include "core/model/model.h"

@@ -223,6 +223,16 @@ tensor graph_apply(struct graph *graph, struct operation operation, const tensor
     return put_node(graph, node, inputs, count, make_name(graph, operation.name));
 }
 
+tensor graph_cast(struct graph *graph, tensor values, enum tensor_type type)
+{
+    return APPLY_WITH(graph, "Cast", "to", type, values);
+}
+
+tensor graph_clip(struct graph *graph, tensor values, float low, float high)
+{
+    return APPLY(graph, "Clip", values, graph_float(graph, low), graph_float(graph, high));
+}
+
 tensor graph_join(struct graph *graph, tensor *tensors, size_t count)
 {
     size_t kept = 0;

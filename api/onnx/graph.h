@@ -28,7 +28,7 @@ struct graph {
 struct graph_note {
     const char *key, *value;
 };
-enum { GRAPH_NOTES = 3 };
+enum { GRAPH_NOTES = 4 };
 
 struct graph graph_begin(const struct graph_note notes[GRAPH_NOTES], struct bytes *out);
 /* `result`, of any number of rows by `width`, becomes the one output. */
@@ -58,6 +58,8 @@ tensor graph_apply(struct graph *graph, struct operation operation, const tensor
                 COUNT(((tensor[]){__VA_ARGS__})))
 #define APPLY(graph, name, ...) APPLY_WITH(graph, name, NULL, 0, __VA_ARGS__)
 
+tensor graph_cast(struct graph *graph, tensor values, enum tensor_type type);
+tensor graph_clip(struct graph *graph, tensor values, float low, float high);
 /* Side by side, passing over each NO_TENSOR. It reorders `tensors`. */
 tensor graph_join(struct graph *graph, tensor *tensors, size_t count);
 tensor graph_columns(struct graph *graph, tensor matrix, const int64_t *columns, size_t count);

@@ -32,7 +32,7 @@ static tensor on_weekday(struct graph *graph, const struct part *part, tensor se
         APPLY(graph, "Add", APPLY(graph, "Floor", days), graph_double(graph, FIRST_UNIX_WEEKDAY));
     tensor same =
         APPLY(graph, "Equal", within(graph, days, WEEKDAYS), graph_double(graph, part->phase));
-    return APPLY_WITH(graph, "Cast", "to", TENSOR_DOUBLE, same);
+    return graph_cast(graph, same, TENSOR_DOUBLE);
 }
 
 /* `fills` is for cells that are missing. */
@@ -127,9 +127,8 @@ static tensor scale(struct graph *graph, const struct encoding *encoding, tensor
     values =
         APPLY(graph, "Mul", values, graph_constant(graph, TENSOR_DOUBLE, DIMS(count), factors));
     free(centres);
-    values = APPLY_WITH(graph, "Cast", "to", TENSOR_FLOAT, values);
-    tensor low = graph_float(graph, -encoding_value_limit(encoding));
-    return APPLY(graph, "Clip", values, low, graph_float(graph, encoding_value_limit(encoding)));
+    const float limit = encoding_value_limit(encoding);
+    return graph_clip(graph, graph_cast(graph, values, TENSOR_FLOAT), -limit, limit);
 }
 
 static tensor find_slots(struct graph *graph, const struct encoding *encoding, size_t column,

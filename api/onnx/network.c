@@ -1,5 +1,7 @@
 #include "api/onnx/network.h"
 
+#include "api/onnx/embeddings.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,8 +91,8 @@ static tensor apply_layer(struct graph *graph, const struct network *network, si
     return sums;
 }
 
-tensor graph_network(struct graph *graph, const struct network *network,
-                     const struct encoding *encoding, struct graph_inputs inputs)
+static tensor apply_network(struct graph *graph, const struct network *network,
+                            const struct encoding *encoding, struct graph_inputs inputs)
 {
     const struct network_shape *shape = network_shape(network);
     tensor sums = apply_layer(graph, network, 0, inputs, encoding->n_slots,
@@ -100,4 +102,21 @@ tensor graph_network(struct graph *graph, const struct network *network,
         sums = apply_layer(graph, network, layer, hidden, 0, 0);
     }
     return sums;
+}
+
+tensor graph_members(struct graph *graph, const struct model *model, struct graph_inputs inputs)
+{
+    const struct encoding *encoding = model_encoding(model);
+    const struct members *members = model_members(model);
+    const struct graph_numbers numbers =
+        graph_numbers(graph, model_network(model), inputs.dense, encoding->scale == SCALE_ROBUST);
+    tensor outputs[MAX_MEMBERS] = {NO_TENSOR};
+    for (size_t k = 0; k < members->count; k++) {
+        const struct network *network = members->networks[k];
+        struct graph_inputs own = inputs;
+        own.dense =
+            graph_join(graph, (tensor[]){inputs.dense, graph_embed(graph, network, &numbers)}, 2);
+        outputs[k] = apply_network(graph, network, encoding, own);
+    }
+    return graph_apply(graph, (struct operation){.name = "Mean"}, outputs, members->count);
 }

@@ -117,7 +117,7 @@ struct lookup {
     size_t values_row, values_column;
 };
 
-enum { MAX_FREQUENCIES = 128, MAX_BINS = 128 };
+enum { MAX_FREQUENCIES = 128, MAX_BINS = 128, MAX_WAVE_NUMBER = 1 << 16 };
 
 /*
  * One embedding of one number. Every array has room for whole vectors of rows.

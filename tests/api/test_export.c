@@ -162,6 +162,62 @@ static void safetensors_holds_each_layer_as_outputs_by_inputs(void **state)
     fit_free(&fit);
 }
 
+static struct fit fit_in_folds(enum embedding embedding)
+{
+    struct fit fit = fit_start("x,c,y\n1,u,0.5\n4,v,1.5\n2,u,2.5\n7,v,3\n5,u,1\n3,u,2\n", "y");
+    fit.config.model = MODEL_LINEAR;
+    fit.config.embedding = embedding;
+    fit.config.data.scale = SCALE_NONE;
+    fit.config.data.validation_folds = 2;
+    fit_train(&fit);
+    return fit;
+}
+
+static void members_have_a_prefix_and_embeddings_tensors_of_their_own(void **state)
+{
+    (void)state;
+    struct fit fit = fit_in_folds(EMBEDDING_PERIODIC);
+    struct bytes file = export_as(&fit, "safetensors");
+    struct bytes_reader in = {.at = file.data, .left = file.size};
+    uint64_t size = bytes_get_u64(&in);
+    json_t *header = json_loadb(bytes_take(&in, size, 1), size, JSON_REJECT_DUPLICATES, NULL);
+    assert_int_equal(json_object_size(header), 1 + 2 * 5);
+    assert_json(json_object_get(json_object_get(header, "members.0.layers.0.weight"), "shape"),
+                "[1,7]");
+    const json_t *offsets =
+        json_object_get(json_object_get(header, "members.1.embedding.phases"), "data_offsets");
+    assert_memory_equal(in.at + json_integer_value(json_array_get(offsets, 0)),
+                        network_embedding(model_members(fit.model)->networks[1], 0).phases,
+                        fit.config.frequencies * sizeof(float));
+
+    json_t *json = describe(&fit);
+    assert_json(json_object_get(json, "inputs"),
+                "[\"x\",\"x:periodic_0\",\"x:periodic_1\",\"x:periodic_2\",\"x:periodic_3\","
+                "\"c=u\",\"c=v\"]");
+    assert_within(number_at(json, "members"), 2, 0);
+    assert_within(number_at(json, "parameters"), (double)in.left / sizeof(float), 0);
+    assert_null(json_object_get(json, "coefficients"));
+    json_decref(json);
+    json_decref(header);
+    bytes_free(&file);
+    fit_free(&fit);
+}
+
+static void coefficients_are_the_mean_of_the_members(void **state)
+{
+    (void)state;
+    struct fit fit = fit_in_folds(EMBEDDING_NONE);
+    float weights[2][3], bias;
+    for (size_t k = 0; k < COUNT(weights); k++)
+        network_get_layer(model_members(fit.model)->networks[k], 0, weights[k], &bias);
+    assert_true(fabsf(weights[0][0] - weights[1][0]) > 1e-4);
+    json_t *json = describe(&fit);
+    assert_within(number_at(json_object_get(json, "coefficients"), "x"),
+                  (weights[0][0] + weights[1][0]) / 2, 1e-6);
+    json_decref(json);
+    fit_free(&fit);
+}
+
 static void an_unknown_format_is_refused_with_the_choices(void **state)
 {
     (void)state;
@@ -178,6 +234,8 @@ int main(void)
         cmocka_unit_test(a_robust_linear_model_does_not_claim_coefficients_in_the_datas_units),
         cmocka_unit_test(many_classes_have_a_coefficient_each),
         cmocka_unit_test(safetensors_holds_each_layer_as_outputs_by_inputs),
+        cmocka_unit_test(members_have_a_prefix_and_embeddings_tensors_of_their_own),
+        cmocka_unit_test(coefficients_are_the_mean_of_the_members),
         cmocka_unit_test(an_unknown_format_is_refused_with_the_choices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

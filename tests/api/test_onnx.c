@@ -86,6 +86,25 @@ static void each_used_column_is_an_input_with_every_activation(void **state)
     }
 }
 
+static void members_and_their_embeddings_are_in_the_graph(void **state)
+{
+    (void)state;
+    struct fit fit = fit_start("x,y\n1,0.5\n4,1.5\n2,2.5\n7,3\n5,1\n3,2\n", "y");
+    fit.config.embedding = EMBEDDING_BOTH;
+    fit.config.data.validation_folds = 3;
+    Onnx__ModelProto *onnx = export_trained(&fit);
+    assert_well_formed(onnx->graph);
+    size_t waves = 0, members = 0;
+    for (size_t i = 0; i < onnx->graph->n_node; i++) {
+        const Onnx__NodeProto *node = onnx->graph->node[i];
+        waves += strcmp(node->op_type, "Cos") == 0;
+        members += strcmp(node->op_type, "Mean") == 0 ? node->n_input : 0;
+    }
+    assert_int_equal(waves, 3);
+    assert_int_equal(members, 3);
+    onnx__model_proto__free_unpacked(onnx, NULL);
+}
+
 static void libsvm_features_are_inputs_by_their_index(void **state)
 {
     (void)state;
@@ -147,6 +166,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_used_column_is_an_input_with_every_activation),
+        cmocka_unit_test(members_and_their_embeddings_are_in_the_graph),
         cmocka_unit_test(libsvm_features_are_inputs_by_their_index),
         cmocka_unit_test(the_output_gives_way_to_a_column_of_its_name),
         cmocka_unit_test(every_spelling_in_training_finds_its_slot),

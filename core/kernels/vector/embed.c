@@ -14,7 +14,8 @@ INLINE quad quad_load(const float *from)
 /* Beyond the bound a float has no phase left, and taking off whole turns would not work. */
 INLINE vec load_bounded(const float *numbers)
 {
-    return vec_min(vec_splat(0x1p16F), vec_max(vec_splat(-0x1p16F), vec_load(numbers)));
+    return vec_min(vec_splat(MAX_WAVE_NUMBER),
+                   vec_max(vec_splat(-MAX_WAVE_NUMBER), vec_load(numbers)));
 }
 
 /* Four values for each of a vector's rows, from one vector for each of the four. */
