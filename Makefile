@@ -147,6 +147,7 @@ fixtures: $(PYTHON_TO_MAKE)
 	$(PYTHON) tests/fixtures/make_fixtures.py
 
 -include tests/browser/browser.mk
+-include tests/exports/exports.mk
 -include tests/fuzz/fuzz.mk
 -include tests/operation/operation.mk
 -include tests/proof/proof.mk
