@@ -4,6 +4,8 @@
 
 /* So a long job's first slices put it behind one that has a second left. */
 enum { LIFE_OVER_AGE = 50 };
+/* A plan is brief beside one that is this many times as long. */
+enum { LONG_OVER_BRIEF = 10 };
 
 void scheduler_init(struct scheduler *scheduler, unsigned threads)
 {
@@ -133,6 +135,32 @@ static struct claim *choose(struct scheduler *scheduler)
     return chosen ? chosen : first;
 }
 
+static double plan_of(const struct claim *claim)
+{
+    return claim->served + (claim->remaining > 0 ? claim->remaining : 0);
+}
+
+/*
+ * The claim that is nearest its end, if it is brief beside most of the others. It keeps up to half
+ * the threads, so that the time that it takes does not grow with their number.
+ */
+static struct claim *find_brief(const struct scheduler *scheduler)
+{
+    const struct claims *lists[] = {&scheduler->waiting, &scheduler->running};
+    if (scheduler->threads < 2 || scheduler->contenders <= 2)
+        return NULL;
+    struct claim *nearest = NULL;
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (struct claim *claim = TAILQ_FIRST(lists[i]); claim; claim = TAILQ_NEXT(claim, link))
+            if (claim->remaining > 0 && (!nearest || claim->remaining < nearest->remaining))
+                nearest = claim;
+    size_t longer = 0;
+    for (size_t i = 0; nearest && i < COUNT(lists); i++)
+        for (struct claim *claim = TAILQ_FIRST(lists[i]); claim; claim = TAILQ_NEXT(claim, link))
+            longer += plan_of(claim) > LONG_OVER_BRIEF * plan_of(nearest);
+    return 2 * longer > scheduler->contenders ? nearest : NULL;
+}
+
 /* The threads by which these claims fall short of an equal share, or of what they want. */
 static size_t owed(const struct claims *claims, size_t share, const struct claim *except)
 {
@@ -178,8 +206,16 @@ struct claim *scheduler_next(struct scheduler *scheduler)
 {
     if (!scheduler->idle || TAILQ_EMPTY(&scheduler->waiting))
         return NULL;
-    struct claim *contender = choose(scheduler), *claim = contender;
+    struct claim *brief = find_brief(scheduler);
+    size_t due = brief ? size_min(brief->wanted, scheduler->threads / 2) : 0;
+    size_t kept = brief ? size_min(due - size_min(brief->granted, due), scheduler->idle) : 0;
+    if (brief && !brief->waiting && kept == scheduler->idle)
+        return NULL;
+    struct claim *contender = brief && brief->waiting ? brief : choose(scheduler);
+    struct claim *claim = contender;
     size_t threads = allowance(scheduler, contender);
+    threads =
+        contender == brief ? size_max(threads, kept) : size_min(threads, scheduler->idle - kept);
     if (!threads)
         return NULL;
     withdraw(scheduler, contender);

@@ -142,6 +142,18 @@ static void a_stalled_client_is_closed_and_one_that_waits_for_a_job_is_not(void 
     assert_true(client_finish(stream)->complete);
 }
 
+static void a_listener_that_stops_reading_is_closed(void **state)
+{
+    (void)state;
+    daemon_start(LIST("--client-timeout", "1s"));
+    submit(upload_penguins(),
+           "'target':'species','model':'linear','batch_size':'full','epochs':900000");
+    int listener = daemon_send("GET /v1/events" HOST "\r\n");
+    while (!strstr(daemon_log(), quoted("'path':'/v1/events','status':200")))
+        usleep(100000);
+    assert_true(is_closed_within(listener, PATIENCE_MILLISECONDS));
+}
+
 static void a_slow_upload_that_keeps_moving_is_not_cut_off(void **state)
 {
     (void)state;
@@ -164,6 +176,7 @@ int main(void)
         FLAGS_TEST(an_upload_that_would_pass_min_free_is_refused_before_its_body),
         FLAGS_TEST(past_the_cap_a_connection_is_told_so_and_health_is_still_answered),
         FLAGS_TEST(a_stalled_client_is_closed_and_one_that_waits_for_a_job_is_not),
+        FLAGS_TEST(a_listener_that_stops_reading_is_closed),
         FLAGS_TEST(a_slow_upload_that_keeps_moving_is_not_cut_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -103,6 +103,49 @@ static void a_short_plan_passes_long_jobs_that_have_had_less_than_it(void **stat
     assert_int_equal(jobs[LONG_JOBS].served, 2 + TURNS);
 }
 
+/* Each slice ends once, and the next are started after each. */
+static void play_round(struct claim *claims, size_t count)
+{
+    struct claim *ending[32];
+    size_t n_ending = 0;
+    for (size_t i = 0; i < count; i++)
+        if (claims[i].granted)
+            ending[n_ending++] = &claims[i];
+    for (size_t i = 0; i < n_ending; i++) {
+        requeue(ending[i]);
+        start_all();
+    }
+}
+
+static void
+a_brief_job_among_long_ones_keeps_half_the_threads_and_among_its_like_does_not(void **state)
+{
+    (void)state;
+    enum { OTHERS = 20, ROUNDS = 100, BRIEF = 1000 };
+    for (unsigned threads = 2; threads <= 16; threads *= 2) {
+        for (int others_are_long = 0; others_are_long <= 1; others_are_long++) {
+            struct claim jobs[OTHERS + 1];
+            scheduler_init(&scheduler, threads);
+            for (size_t i = 0; i < COUNT(jobs); i++) {
+                double remaining = i == OTHERS ? BRIEF : others_are_long ? 1e6 : 2 * BRIEF;
+                jobs[i] = (struct claim){.wanted = UINT_MAX, .remaining = remaining};
+                scheduler_add(&scheduler, &jobs[i]);
+                start_all();
+            }
+            for (int round = 0; round < ROUNDS; round++)
+                play_round(jobs, COUNT(jobs));
+            if (others_are_long)
+                assert_in_range(jobs[OTHERS].served, (ROUNDS - 2) * threads / 2,
+                                ROUNDS * threads / 2);
+            else
+                assert_true(jobs[OTHERS].served <= ROUNDS);
+            assert_int_equal(scheduler.idle, 0);
+            for (size_t i = 0; i < OTHERS; i++)
+                assert_true(jobs[i].served > 1);
+        }
+    }
+}
+
 static void add_members(struct claim_group *group, struct claim *members, size_t count)
 {
     claim_group_init(group);
@@ -148,17 +191,8 @@ static void a_group_is_served_as_much_as_one_job(void **state)
             scheduler_add(&scheduler, &claims[i]);
         }
         start_all();
-        for (int round = 0; round < ROUNDS; round++) {
-            struct claim *ending[COUNT(claims)];
-            size_t count = 0;
-            for (size_t i = 0; i < TRIALS + cases[c].jobs; i++)
-                if (claims[i].granted)
-                    ending[count++] = &claims[i];
-            for (size_t i = 0; i < count; i++) {
-                requeue(ending[i]);
-                start_all();
-            }
-        }
+        for (int round = 0; round < ROUNDS; round++)
+            play_round(claims, TRIALS + cases[c].jobs);
         size_t fair = ROUNDS * cases[c].threads / (cases[c].jobs + 1);
         assert_in_range(group.whole.served, fair * 9 / 10, fair * 11 / 10);
     }
@@ -197,6 +231,8 @@ int main(void)
         cmocka_unit_test(a_group_runs_its_lowest_ranks_side_by_side_and_the_last_one_on_all),
         cmocka_unit_test(a_group_is_served_as_much_as_one_job),
         cmocka_unit_test(a_short_plan_passes_long_jobs_that_have_had_less_than_it),
+        cmocka_unit_test(
+            a_brief_job_among_long_ones_keeps_half_the_threads_and_among_its_like_does_not),
         cmocka_unit_test(running_slices_never_hold_more_threads_than_there_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
