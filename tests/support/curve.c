@@ -97,6 +97,8 @@ static void set_field(struct train_config *config, char *key, char *text)
         config->shuffle = strcmp(text, "true") == 0;
     } else if (strcmp(name, "clip_norm") == 0) {
         config->clip_norm = strtod(text, NULL);
+    } else if (strcmp(name, "average") == 0) {
+        config->average = strtod(text, NULL);
     } else if (strcmp(name, "log_every") == 0) {
         config->log_every = strtoull(text, NULL, 10);
     } else {

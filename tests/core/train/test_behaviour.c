@@ -271,6 +271,19 @@ static void nag_stores_the_point_at_which_nesterov_takes_the_gradient(void **sta
     require_look_ahead_iterates(NAG " optimizer.form=classical", 0.3, 1);
 }
 
+/* An average that forgets at once is its last sample, which must not be the point in training. */
+static void a_weight_average_follows_schedule_frees_averaged_point(void **state)
+{
+    (void)state;
+    struct points points = plane(1, 1, 0.1);
+    const char *job = LINEAR "batch_size=16 epochs=1 optimizer=schedule_free optimizer.lr=0.05";
+    float plain[PARAMETERS], averaged[PARAMETERS];
+    train_linear(&points, job, "average=0", plain);
+    train_linear(&points, job, "average=1e-9", averaged);
+    for (size_t i = 0; i < PARAMETERS; i++)
+        assert_float_equal(averaged[i], plain[i], 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +292,7 @@ int main(void)
         cmocka_unit_test(decay_narrows_the_final_wobble_of_stochastic_descent),
         cmocka_unit_test(momentum_and_rmsprop_cross_a_ravine_in_fewer_steps_than_sgd),
         cmocka_unit_test(adaptive_rules_leave_a_saddle_point_sooner_than_sgd),
+        cmocka_unit_test(a_weight_average_follows_schedule_frees_averaged_point),
         cmocka_unit_test(adagrad_moves_a_rare_features_weight_faster_than_sgd),
         cmocka_unit_test(adagrads_steps_shrink_for_good_and_rmsprops_do_not),
         cmocka_unit_test(nag_stores_the_point_at_which_nesterov_takes_the_gradient),
