@@ -105,7 +105,9 @@ bool column_usability(const struct table *table, size_t position, enum usability
     const struct column *column = table_column(table, position);
     size_t rows = table_rows(table);
     *usability = USABLE;
-    if (column->missing == rows) {
+    if (column->left_out) {
+        *usability = UNUSABLE_UNKEPT;
+    } else if (column->missing == rows) {
         *usability = UNUSABLE_BLANK;
     } else if (column->distinct == 1 && column->missing == 0) {
         *usability = UNUSABLE_CONSTANT;
@@ -129,6 +131,7 @@ const char *usability_reason(enum usability usability)
     static const char *const reasons[] = {
         [USABLE] = "is usable",
         [UNUSABLE_BLANK] = "is blank in every row",
+        [UNUSABLE_UNKEPT] = "has so many different texts that the dataset did not keep them",
         [UNUSABLE_CONSTANT] = "has the same value in every row",
         [UNUSABLE_TEXT] = "has a new text in nearly every row, like a name or an identifier",
         [UNUSABLE_IDENTIFIER] = "looks like an identifier, with a new number in nearly every row",

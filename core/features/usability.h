@@ -7,6 +7,7 @@
 enum usability {
     USABLE,
     UNUSABLE_BLANK,
+    UNUSABLE_UNKEPT,
     UNUSABLE_CONSTANT,
     /* These are guesses, which naming the column in `features` overrules. */
     UNUSABLE_TEXT,

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DISTINCT_BITS = 7, DISTINCT_SLOTS = 1 << DISTINCT_BITS };
+enum { DISTINCT_BITS = 7, DISTINCT_SLOTS = 1 << DISTINCT_BITS, FEWEST_KEYS = 10 };
 
 _Static_assert(DISTINCT_SLOTS > DISTINCT_CAP + 1, "the set of distinct numbers never fills up");
 
@@ -105,11 +105,16 @@ static bool add_spellings(struct builder *builder, const struct chunk *chunk, si
                           uint32_t *cells)
 {
     const struct dictionary *total = &builder->facts[column].spellings;
-    size_t known = total->count;
+    const size_t known = total->count, known_bytes = total->text.size;
     const uint32_t *numbers = merge_spellings(builder, chunk, column);
     builder->spellings += total->count - known;
-    for (size_t row = 0; numbers && row < chunk->rows; row++)
+    builder->spelling_bytes += total->text.size - known_bytes;
+    size_t texts = 0;
+    for (size_t row = 0; numbers && row < chunk->rows; row++) {
+        texts += cells[row] != LEVEL_MISSING;
         cells[row] = cells[row] == LEVEL_MISSING ? LEVEL_MISSING : numbers[cells[row]];
+    }
+    builder->facts[column].texts += texts;
     return numbers != NULL;
 }
 
@@ -163,28 +168,45 @@ static enum error_code too_many_spellings(const struct builder *builder, const s
 {
     size_t worst = 0;
     for (size_t i = 0; i < builder->n_columns; i++)
-        if (builder->facts[i].spellings.count > builder->facts[worst].spellings.count)
+        if (builder->facts[i].spellings.text.size > builder->facts[worst].spellings.text.size)
             worst = i;
     const char *name = dictionary_text(&plan->names, worst).text;
     error_set(err, ERR_TOO_LARGE, NULL,
-              "the table has more than the limit of %d distinct texts, most of them in \"%.128s\"; "
-              "leave that column out",
-              MAX_SPELLINGS, name);
+              "the table has more than the limit of %d distinct texts, or %d MiB of them, the most "
+              "in \"%.128s\"; leave that column out",
+              MAX_SPELLINGS, MAX_SPELLING_BYTES >> 20, name);
     return error_locate(err, 0, name);
+}
+
+static enum error_code check_spellings(struct builder *builder, const struct plan *plan,
+                                       struct error *err)
+{
+    bool too_many =
+        builder->spellings > MAX_SPELLINGS || builder->spelling_bytes > MAX_SPELLING_BYTES;
+    for (size_t i = 0; i < builder->n_columns; i++) {
+        struct facts *facts = &builder->facts[i];
+        const struct dictionary *texts = &facts->spellings;
+        facts->overgrown =
+            !plan->columns[i].told && facts->texts >= FEWEST_KEYS &&
+            texts->count * 10 >= facts->texts * 9 &&
+            (too_many || texts->count > MAX_KEYS || texts->text.size > MAX_KEY_BYTES);
+        builder->overgrown |= facts->overgrown;
+    }
+    return too_many && !builder->overgrown ? too_many_spellings(builder, plan, err) : ERR_NONE;
 }
 
 enum error_code builder_add(struct builder *builder, struct chunk *chunk, const char *text,
                             uint64_t line, struct error *err)
 {
     add_findings(builder, chunk, text, line);
-    if (!chunk->rows)
+    if (!chunk->rows || builder->overgrown)
         return ERR_NONE;
     if ((chunk->block.size && !add_cells(builder, chunk)) ||
         !array_reserve(&builder->blocks, &builder->blocks_capacity, builder->n_blocks + 1,
                        sizeof *builder->blocks))
         return error_no_memory(err);
-    if (builder->spellings > MAX_SPELLINGS)
-        return too_many_spellings(builder, chunk->plan, err);
+    if (check_spellings(builder, chunk->plan, err))
+        return err->code;
     struct block *block = &builder->blocks[builder->n_blocks++];
     *block = (struct block){.first_row = builder->rows,
                             .rows = chunk->rows,

@@ -15,10 +15,11 @@ struct builder {
     size_t n_columns;
     struct block *blocks;
     size_t n_blocks, blocks_capacity;
-    uint64_t rows, entries, sparse_width, spellings;
+    uint64_t rows, entries, sparse_width, spellings, spelling_bytes;
     struct {
         uint64_t count, line;
     } odd_lines[ODD_LINES];
+    bool overgrown; /* some column is, so it takes no more chunks */
     struct bytes renumbering;
 };
 

@@ -58,6 +58,10 @@ static enum cell_kind kind_of(const struct cell_rules *rules, struct cell *cell)
         if (rules->dates_first && date_read(cell->text, rules->surely_dates, &cell->date))
             return CELL_DATE;
         if (number_read(cell->text, rules->mark, &cell->number)) {
+            cell->counted = rules->surely_dates && !cell->number.unit &&
+                            date_from_count(cell->number.value, &cell->date);
+            if (cell->counted)
+                return CELL_DATE;
             enum mark_sign other = rules->mark == '.' ? SIGN_COMMA : SIGN_DOT;
             return rules->only_mark && cell->number.sign == other ? CELL_WORD : CELL_NUMBER;
         }
@@ -73,6 +77,7 @@ static enum cell_kind kind_of(const struct cell_rules *rules, struct cell *cell)
 void cell_read(struct span text, const struct cell_rules *rules, struct cell *cell)
 {
     cell->text = span_trim(text);
+    cell->counted = false;
     cell->kind = kind_of(rules, cell);
 }
 
@@ -98,6 +103,7 @@ void tally_add(struct tally *tally, const struct cell *cell, uint64_t times)
     counts[TALLY_KINDS + cell->kind] += times;
     if (cell->kind != CELL_DATE)
         return;
+    counts[TALLY_COUNTED_DATES] += cell->counted ? times : 0;
     const double *seconds = cell->date.seconds;
     for (size_t order = 0; order < DATE_ORDERS; order++)
         counts[TALLY_FITS + order] += isnan(seconds[order]) ? 0 : times;

@@ -12,13 +12,14 @@ struct cell {
     struct span text; /* trimmed */
     struct number number;
     struct date date;
+    bool counted; /* a date that was written as a number */
 };
 
 struct cell_rules {
     char mark;         /* for numbers that could be read both ways */
     bool only_mark;    /* a number with the other mark is a word */
     bool dates_first;  /* saves time where most cells are dates */
-    bool surely_dates; /* 20240331 is a date */
+    bool surely_dates; /* 20240331 is a date, and so is 45382 */
 };
 
 void cell_read(struct span text, const struct cell_rules *rules, struct cell *cell);
@@ -36,6 +37,7 @@ enum tally_item {
     TALLY_EITHER_ORDER = TALLY_FITS + DATE_ORDERS, /* valid day first and month first */
     TALLY_ORDER_MATTERS,                           /* those of them that differ */
     TALLY_PADDED,
+    TALLY_COUNTED_DATES,
 
     TALLY_BARE_NUMBERS, /* numbers that the format itself marks as numbers */
     TALLY_BOOLEANS,     /* likewise */

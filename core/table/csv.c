@@ -212,7 +212,7 @@ static void refuse_width(struct chunk *chunk, struct cursor *cursor, size_t widt
         width, width == 1 ? "" : "s", expected,
         SPAN_EXCERPT(span_between(chunk->record, line_end(chunk->record, cursor->end))),
         width > expected ? "put quotes around any cell that holds the delimiter"
-                         : "give each row all its cells, empty ones too");
+                         : "add its empty cells or, if only last ones are left out, set pad=true");
 }
 
 __attribute__((flatten)) static bool read_record(const struct layout *layout, struct chunk *chunk,
@@ -247,7 +247,7 @@ __attribute__((flatten)) static bool read_record(const struct layout *layout, st
     }
     bool padded =
         width == csv->other_width && (width > n_columns ? used <= n_columns : used == width);
-    if (width != n_columns && !padded)
+    if (width != n_columns && !padded && !(width < n_columns && layout->plan.options->pad))
         refuse_width(chunk, cursor, width);
     return true;
 }

@@ -51,6 +51,8 @@ struct sample {
     bool failed;
 };
 
+enum { SAMPLE_RECORDS = 200 };
+
 /* Takes up to `most` records that are not blank. Blank ones in between are kept as one. */
 void sample_take(struct sample *sample, struct dialect dialect, struct cursor text, size_t most);
 /* The commonest width above 1 from record `first` on, or else 1. */

@@ -2,7 +2,7 @@
 #include "core/base/memory.h"
 #include "core/table/csv.h"
 
-enum { SAMPLE_RECORDS = 200, GLANCE_BYTES = 64 << 10 };
+enum { GLANCE_BYTES = 64 << 10 };
 
 /* Shares of the records that must have the commonest width. */
 static const double least_share = 0.3, least_share_of_spaces = 0.6;

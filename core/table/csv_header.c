@@ -86,6 +86,15 @@ static const struct record *next_filled(const struct search *search, const struc
     return record;
 }
 
+/* A line behind a # can name the columns only if it has a cell for each, the # itself aside. */
+static bool is_remark(const struct search *search, const struct record *record)
+{
+    const size_t width = search->outline->width;
+    bool apart = search->sample->dialect.delimiter == ' ' &&
+                 sample_row(search->sample, record)->field.text.size == 1;
+    return record->text.text[0] == '#' && !fits(search, record) && record->used != width + apart;
+}
+
 /* The first record that is no title: a row, even a faulty one, or a header. */
 static const struct record *after_titles(const struct search *search)
 {
@@ -93,7 +102,7 @@ static const struct record *after_titles(const struct search *search)
     for (const struct record *record = first; record < search->end; record++) {
         if (record->broken)
             return record;
-        if (!record->filled)
+        if (!record->filled || is_remark(search, record))
             continue;
         bool prose = sample_is_prose(search->sample, record);
         bool row = !prose && record->width > 1 && makeup_of(search, record).values;
@@ -181,7 +190,7 @@ static const struct record *header_over_values(const struct search *search)
         struct makeup makeup = makeup_of(search, record);
         if (record->broken && best)
             break;
-        if (!is_full(search, record))
+        if (!is_full(search, record) || is_remark(search, record))
             continue;
         if (makeup.values <= makeup.words) {
             if (makeup.words && (!best || outranks(search, record, best)))

@@ -39,6 +39,34 @@ static char take_separator_line(struct opening *opening, struct cursor *head)
     return at[4];
 }
 
+/* Such as scikit-learn's "178,13,class_0,class_1": how many rows follow, and how many inputs. */
+static bool take_shape_line(struct opening *opening, struct cursor *head)
+{
+    const struct sample *sample = &opening->sample;
+    const struct record *first = sample->records;
+    if (sample->n_records < 3 || first->width < 2)
+        return false;
+    const struct sample_cell *cells = sample_row(sample, first);
+    const double width = (double)sample_width(sample, 1);
+    if (cells[0].kind != CELL_NUMBER || cells[1].kind != CELL_NUMBER ||
+        (cells[1].number != width && cells[1].number != width - 1))
+        return false;
+    bool like_a_row = first->width == first[1].width;
+    for (size_t i = 2; i < first->width; i++) {
+        if (cells[i].kind != CELL_WORD)
+            return false;
+        like_a_row = like_a_row && sample_row(sample, first + 1)[i].kind != CELL_NUMBER;
+    }
+    const char *rest = line_after(span_end(first->text), head->end);
+    double lines = (double)span_count_lines(span_trim(span_between(rest, head->end))) + 1;
+    if (like_a_row || (head->last ? cells[0].number != lines : cells[0].number < lines))
+        return false;
+    csv_tell_skipped(&opening->layout->notices, line_of(opening, first->text.text), first->text,
+                     "which counts the rows and columns");
+    head->at = rest;
+    return true;
+}
+
 /* R writes no name over its row names, which are distinct and are text or count from 1. */
 static bool has_row_names(const struct opening *opening, size_t width)
 {
@@ -72,6 +100,10 @@ static struct alignment align(const struct opening *opening, struct csv_layout *
     const struct record *header = opening->outline.header;
     size_t first_row = opening->outline.first_row;
     size_t width = opening->outline.width > 1 ? sample_width(sample, first_row) : 1;
+    for (size_t i = first_row;
+         !header && opening->layout->plan.options->pad && i < sample->n_records; i++)
+        if (sample->records[i].text.text[0] != '#')
+            width = size_max(width, sample->records[i].width);
     if (!header)
         return (struct alignment){.n_columns = width};
     size_t used = 0;
@@ -234,6 +266,8 @@ enum error_code csv_open(struct layout *layout, const char *file, struct cursor 
                          options->skip, MAX_RECORD_BYTES);
     char delimiter = take_separator_line(&opening, &head);
     csv_find_dialect(&opening.sample, head, options->delimiter ? options->delimiter : delimiter);
+    if (!options->has_skip && options->header != HEADER_PRESENT && take_shape_line(&opening, &head))
+        sample_take(&opening.sample, opening.sample.dialect, head, SAMPLE_RECORDS);
     enum error_code code = lay_out(&opening, head, err);
     free(opening.outline.typed);
     sample_free(&opening.sample);

@@ -164,14 +164,14 @@ static bool read_three(const struct part part[3], const char separators[2], doub
         return set_certain(date, midnight(part[0], part[1], part[2]) + time);
     double day_first = midnight(part[2], part[1], part[0]) + time;
     double month_first = midnight(part[2], part[0], part[1]) + time;
-    if (named)
+    if (named && (part[0].digits != 2 || part[2].digits != 2))
         return set_certain(date, part[0].digits ? day_first : month_first);
     /* 1.2.10 is a version. */
-    if (separators[0] == '.' && part[0].digits + part[1].digits + part[2].digits < 6)
+    if (!named && separators[0] == '.' && part[0].digits + part[1].digits + part[2].digits < 6)
         return false;
     date->seconds[DATE_ORDER_NONE] = NAN;
     date->seconds[DATE_ORDER_DMY] = day_first;
-    date->seconds[DATE_ORDER_MDY] = month_first;
+    date->seconds[DATE_ORDER_MDY] = named ? day_first : month_first;
     date->seconds[DATE_ORDER_YMD] = midnight(part[0], part[1], part[2]) + time;
     return !isnan(day_first) || !isnan(month_first) || !isnan(date->seconds[DATE_ORDER_YMD]);
 }
@@ -216,6 +216,31 @@ bool date_read(struct span text, bool compact, struct date *date)
         pass(&at, " ");
     }
     return take_part(&at, &part[2]) && read_three(part, separators, time_of_day(at), date);
+}
+
+bool date_from_count(double count, struct date *date)
+{
+    enum { DAYS_BEFORE_UNIX = 25569 };
+    static const struct {
+        double from, to, unit, origin;
+    } counts[] = {
+        {1e4, 1e5, DAY, DAYS_BEFORE_UNIX}, /* 1927 to 2173 */
+        {1e8, 1e10, 1, 0},                 /* 1973 to 2286 */
+        {1e11, 1e13, 1e-3, 0},
+    };
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        if (count < counts[i].from || count >= counts[i].to)
+            continue;
+        /* 2024033114 is more likely a day and an hour. */
+        int day = (int)(count / pow(10, floor(log10(count)) - 7));
+        bool spelled =
+            count >= 1e9 && day >= 19000000 && day < 21000000 &&
+            !isnan(midnight((struct part){day / 10000, 4}, (struct part){day / 100 % 100, 2},
+                            (struct part){day % 100, 2}));
+        double seconds = (count - counts[i].origin) * counts[i].unit;
+        return !spelled && set_certain(date, counts[i].unit > 1 ? round(seconds) : seconds);
+    }
+    return false;
 }
 
 void date_format(double seconds, bool with_time, char text[DATE_TEXT_SIZE])

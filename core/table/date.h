@@ -17,5 +17,7 @@ struct date {
 
 /* `compact` allows 20240331. `text` is trimmed. */
 bool date_read(struct span text, bool compact, struct date *date);
+/* A spreadsheet's serial day, or Unix seconds or milliseconds, told apart by their size. */
+bool date_from_count(double count, struct date *date);
 
 #endif

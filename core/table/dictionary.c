@@ -106,7 +106,7 @@ static uint32_t fail(struct dictionary *dictionary)
 static inline uint32_t add(struct dictionary *dictionary, struct span text, uint32_t hash,
                            uint32_t uses)
 {
-    /* Five eighths full, so that the limit on distinct texts needs no last doubling. */
+    /* Five eighths full, so that the limits on distinct texts need no last doubling. */
     if (dictionary->count * 8 >= dictionary->n_slots * 5 && !grow(dictionary))
         return fail(dictionary);
     uint32_t *slot = slot_of(dictionary, text, hash);

@@ -11,9 +11,11 @@
 /* Starts as {0}. */
 struct facts {
     struct tally tally;
-    uint64_t present; /* cells that hold a value or a spelling */
+    uint64_t present; /* cells that hold a value */
+    uint64_t texts;   /* those that hold a spelling, in the total */
     double min, max, sum;
     bool fractions;
+    bool overgrown;   /* with names or keys, which no model would use */
     uint64_t misfits; /* cells that the planned type cannot hold */
     char first_misfit[40];
     const char *misfit_record;   /* in a chunk */

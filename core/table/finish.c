@@ -15,7 +15,8 @@ static void explain_levels(const struct levels *levels, const struct dictionary 
 {
     if (levels->merged[0] != DICTIONARY_NONE)
         notices_add(notices, "case_merged", name,
-                    "in \"%.100s\", levels that differ only in letter case were merged, such as "
+                    "in \"%.100s\", levels that differ only in letter case or a last full stop "
+                    "were merged, such as "
                     "\"%.*s\" into \"%.*s\"",
                     name, SPAN_EXCERPT(dictionary_text(spellings, levels->merged[0])),
                     SPAN_EXCERPT(dictionary_text(spellings, levels->merged[1])));

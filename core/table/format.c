@@ -15,7 +15,7 @@ enum { LONGEST_CHARACTER = 4 };
 
 static const struct format *const formats[] = {
     [TABLE_CSV] = &csv_format,       [TABLE_JSON] = &json_format, [TABLE_JSON_LINES] = &json_format,
-    [TABLE_LIBSVM] = &libsvm_format, [TABLE_NPY] = &npy_format,
+    [TABLE_LIBSVM] = &libsvm_format, [TABLE_NPY] = &npy_format,   [TABLE_ARFF] = &arff_format,
 };
 
 static const struct {
@@ -116,6 +116,8 @@ static enum table_format detect(const struct layout *layout, struct cursor head)
         return TABLE_NPY;
     if (options->delimiter || options->has_skip)
         return TABLE_CSV;
+    if (arff_is_likely(head))
+        return TABLE_ARFF;
     if (json_is_likely(text))
         return TABLE_JSON;
     return libsvm_is_likely(head, layout->plan.hints != NULL) ? TABLE_LIBSVM : TABLE_CSV;

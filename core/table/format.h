@@ -48,7 +48,7 @@ struct format {
     void (*close)(struct layout *layout);
 };
 
-extern const struct format csv_format, json_format, libsvm_format, npy_format;
+extern const struct format csv_format, json_format, libsvm_format, npy_format, arff_format;
 
 /* Finds the format, checks that text is text, and opens the layout. `head` starts the file. */
 enum error_code layout_open(struct layout *layout, struct cursor head, struct error *err);
@@ -63,6 +63,7 @@ enum error_code layout_no_rows(const struct layout *layout, struct error *err);
 const char *format_next_line(const struct layout *layout, const char *at, const char *end,
                              uint64_t offset);
 
+bool arff_is_likely(struct cursor head);
 bool json_is_likely(struct span head);
 bool libsvm_is_likely(struct cursor head, bool label_optional);
 

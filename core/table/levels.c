@@ -81,7 +81,7 @@ static bool find_leaders(const struct dictionary *spellings, uint32_t *leader_of
     for (uint32_t i = 0; leaders && i < spellings->count; i++) {
         size_t known = keys.count;
         uint32_t key =
-            dictionary_add(&keys, span_normalize(dictionary_text(spellings, i), true, &room), 1);
+            dictionary_add(&keys, span_level_key(dictionary_text(spellings, i), &room), 1);
         if (key == DICTIONARY_NONE)
             break;
         if (key == known || spellings->entries[i].uses > spellings->entries[leaders[key]].uses)

@@ -22,7 +22,7 @@ struct choice {
 /* clang-format off */
 static const struct choice formats[] = {
     {"auto", TABLE_AUTO}, {"csv", TABLE_CSV}, {"json", TABLE_JSON}, {"jsonl", TABLE_JSON_LINES},
-    {"libsvm", TABLE_LIBSVM}, {"npy", TABLE_NPY},
+    {"libsvm", TABLE_LIBSVM}, {"npy", TABLE_NPY}, {"arff", TABLE_ARFF},
     {"tsv", TABLE_CSV}, {"ndjson", TABLE_JSON_LINES}, {"svmlight", TABLE_LIBSVM}, {0}};
 static const struct choice delimiters[] = {
     {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}, {"space", ' '},
@@ -32,6 +32,7 @@ static const struct choice decimals[] = {
 static const struct choice headers[] = {
     {"auto", HEADER_AUTO}, {"true", HEADER_PRESENT}, {"false", HEADER_ABSENT},
     {"1", HEADER_PRESENT}, {"0", HEADER_ABSENT}, {0}};
+static const struct choice switches[] = {{"true", 1}, {"false", 0}, {"1", 1}, {"0", 0}, {0}};
 static const struct choice orders[] = {
     {"auto", DATE_ORDER_NONE}, {"dmy", DATE_ORDER_DMY}, {"mdy", DATE_ORDER_MDY},
     {"ymd", DATE_ORDER_YMD}, {0}};
@@ -90,6 +91,7 @@ static enum error_code choose(const struct choice *choices, const struct setting
 CHOICE_SETTER(format, formats)
 CHOICE_SETTER(decimal, decimals)
 CHOICE_SETTER(header, headers)
+CHOICE_SETTER(pad, switches)
 CHOICE_SETTER(date_order, orders)
 
 static enum error_code set_delimiter(struct read_options *options, const struct setting *setting)
@@ -167,11 +169,12 @@ static const struct {
     struct read_option about;
     enum error_code (*set)(struct read_options *options, const struct setting *setting);
 } rows[] = {
-    {{"format", "csv, json, jsonl, libsvm or npy"}, set_format},
+    {{"format", "csv, json, jsonl, libsvm, npy or arff"}, set_format},
     {{"delimiter", "comma, semicolon, tab, pipe, space, or the character itself"}, set_delimiter},
     {{"decimal", "The decimal mark: dot or comma"}, set_decimal},
     {{"header", "Whether the first row names the columns: true or false"}, set_header},
     {{"skip", "Lines to pass over before the header"}, set_skip},
+    {{"pad", "Whether a row may leave out its last cells: true or false"}, set_pad},
     {{"encoding", "The text's encoding if it is not UTF-8, by its iconv name"}, set_encoding},
     {{"date_order", "How 01/02/03 is read: dmy, mdy or ymd"}, set_date_order},
     {{TYPES_PREFIX "COLUMN", "A column's type: number, category or date"}, set_type},
@@ -235,6 +238,7 @@ void read_options_print(const struct read_options *options, struct bytes *out)
     print(out, options->decimal, "decimal", "", name_of(decimals, options->decimal));
     print(out, options->header, "header", "", name_of(headers, (int)options->header));
     print(out, options->has_skip, "skip", "", skip);
+    print(out, options->pad, "pad", "", "true");
     print(out, options->encoding[0], "encoding", "", options->encoding);
     print(out, options->date_order, "date_order", "", name_of(orders, (int)options->date_order));
     for (size_t i = 0; i < options->n_types; i++)

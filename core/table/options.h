@@ -19,6 +19,7 @@ struct read_options {
     enum table_format format;
     char delimiter, decimal;
     enum header_choice header;
+    bool pad; /* a row may leave out its last cells */
     bool has_skip;
     uint64_t skip;
     char encoding[32];

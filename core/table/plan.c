@@ -26,7 +26,7 @@ bool plan_expects_no_names(const struct plan *plan)
     return hints && hints->n_columns;
 }
 
-static void tell_type(struct column_plan *column, enum column_type type)
+void plan_tell_type(struct column_plan *column, enum column_type type)
 {
     column->type = type;
     column->told = column->settled = true;
@@ -37,7 +37,7 @@ static void apply_hint(struct column_plan *column, const struct column_hint *hin
 {
     column->hint = hint;
     column->skipped = false;
-    tell_type(column, hint->type);
+    plan_tell_type(column, hint->type);
     if (hint->style.decimal && !column->rules.only_mark)
         column->rules.mark = hint->style.decimal;
     if (hint->style.date_order && hint->style.date_order < DATE_ORDERS && !column->order_told) {
@@ -87,7 +87,7 @@ static enum error_code apply_types(struct plan *plan, struct name_finder *finder
         if (name_finder_find(finder, choice->column, field, &found, err))
             code = err->code;
         else
-            tell_type(&plan->columns[found], choice->type);
+            plan_tell_type(&plan->columns[found], choice->type);
     }
     return code;
 }

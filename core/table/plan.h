@@ -14,7 +14,7 @@
 struct column_plan {
     enum column_type type;
     bool skipped, unnamed;
-    bool told;    /* the type is an option's or a hint's */
+    bool told;    /* the type is an option's, a hint's or declared by the file */
     bool settled; /* the type is final */
     struct cell_rules rules;
     bool mark_shown; /* by this column or another, rather than assumed */
@@ -44,6 +44,7 @@ struct plan {
  */
 enum error_code plan_set_columns(struct plan *plan, const struct span *names, size_t count,
                                  struct notices *notices, struct error *err);
+void plan_tell_type(struct column_plan *column, enum column_type type);
 void plan_free(struct plan *plan);
 
 static inline bool plan_stores(const struct column_plan *column, enum column_type type)

@@ -7,6 +7,8 @@
 #include "core/table/options.h"
 #include "core/table/table.h"
 
+#include <stdatomic.h>
+
 /* A training column: copy the three from its struct column. */
 struct column_hint {
     const char *name;
@@ -37,6 +39,7 @@ struct read_request {
     const char *path;   /* the table file to write, removed on failure; NULL keeps it in memory */
     bool durable;       /* sync that file before the table is handed over */
     uint64_t max_bytes; /* after decompression; 0 for no limit */
+    const atomic_bool *stop; /* may be NULL; once true, the two below give up within a round */
 };
 
 enum error_code table_read_memory(const struct read_request *request, const void *data, size_t size,

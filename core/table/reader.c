@@ -15,6 +15,7 @@
 
 enum {
     HEAD_BYTES = MAX_RECORD_BYTES,
+    WINDOW_BYTES = 5 << 20, /* a stream's read and what was held, though more may be needed */
     PROBE_BYTES = 64 << 10,
     FOOTER_BYTES = 32 << 10,
     HELD_BYTES = 2 * FOOTER_BYTES, /* left unread until the end is known, as it may be a footer */
@@ -242,6 +243,8 @@ static enum error_code finish(struct reader *reader, struct table **table, struc
 {
     struct layout *layout = &reader->layout;
     struct pass *pass = &reader->pass;
+    if (verdict_prune(&layout->plan, pass->builder.facts))
+        return start_pass(reader, err);
     if (pass->new_keys.count || pass->keys_clash) {
         if (widen(reader, &pass->new_keys, pass->keys_clash, err))
             return err->code;
@@ -274,11 +277,26 @@ static enum error_code run_last_round(struct reader *reader, struct team *team,
     return finish(reader, table, err);
 }
 
+/* Faulting in small pages would take a twentieth of the time that 100 MB take to read. */
+static void give_huge_pages(struct bytes *window, size_t capacity)
+{
+    char *data = window->capacity < capacity ? array_alloc(capacity, 1) : NULL;
+    if (!data)
+        return;
+    if (window->size)
+        memcpy(data, window->data, window->size);
+    free(window->data);
+    window->data = data;
+    window->capacity = capacity;
+}
+
 static enum error_code step(struct reader *reader, struct team *team, struct table **table,
                             struct error *err)
 {
     struct stream *stream = &reader->stream;
     if (!stream->ended && window_end(reader) < reader->wanted) {
+        if (!reader->opened && stream->source.available >= WORTH_BYTES)
+            give_huge_pages(&reader->window, HEAD_BYTES + WINDOW_BYTES);
         enum error_code code = stream_read(stream, &reader->window, err);
         reader->waiting = stream->stalled;
         return code;
@@ -289,7 +307,11 @@ static enum error_code step(struct reader *reader, struct team *team, struct tab
         return make_plan(reader, err);
     if (stream->ended)
         return run_last_round(reader, team, table, err);
-    return run_inner_round(reader, team, err);
+    give_huge_pages(&reader->next_window, WINDOW_BYTES);
+    if (run_inner_round(reader, team, err))
+        return err->code;
+    return verdict_prune(&reader->layout.plan, reader->pass.builder.facts) ? start_pass(reader, err)
+                                                                           : ERR_NONE;
 }
 
 /* A checksum comes last, so a flipped byte shows first as nonsense. Look on for the real cause. */
@@ -346,9 +368,12 @@ static enum error_code read_whole(const struct read_request *request, struct sou
                                   struct team *team, struct table **table, struct error *err)
 {
     struct reader *reader = create(request, source);
-    enum error_code code =
-        reader ? reader_advance(reader, source.available, true, INFINITY, team, table, err)
-               : error_no_memory(err);
+    enum error_code code = reader ? ERR_NONE : error_no_memory(err);
+    while (!code && !*table)
+        code = request->stop && *request->stop
+                   ? error_set(err, ERR_UNAVAILABLE, NULL, "the reading was stopped")
+                   : reader_advance(reader, source.available, true, request->stop ? 0 : INFINITY,
+                                    team, table, err);
     reader_free(reader);
     return code;
 }

@@ -12,7 +12,7 @@
 
 enum {
     READER_COLUMNS = 150000, /* columns times threads: each pair holds a struct facts */
-    CELLS_A_BYTE = 4,        /* only JSON can have more cells than bytes, by leaving keys out */
+    CELLS_A_BYTE = 4,        /* rows can have more cells than bytes only by leaving some out */
     SPARE_CELLS = 1 << 26,
 };
 
@@ -125,8 +125,8 @@ static enum error_code note_keys(struct pass *pass, const struct chunk *chunk, s
         return plan_too_many_columns(err);
     if (pass->builder.rows * pass->builder.n_columns > SPARE_CELLS + CELLS_A_BYTE * pass->position)
         return error_set(err, ERR_TOO_LARGE, NULL,
-                         "the objects have too few keys in common to make a table of %zu columns; "
-                         "save sparse rows as LIBSVM",
+                         "the rows have too few cells or keys in common to make a table of %zu "
+                         "columns; save sparse rows as LIBSVM",
                          pass->builder.n_columns);
     return ERR_NONE;
 }

@@ -100,10 +100,17 @@ struct span span_normalize(struct span span, bool fold, struct bytes *room)
     return size < 0 || room->failed ? span : (struct span){room->data, room->size};
 }
 
+struct span span_level_key(struct span span, struct bytes *room)
+{
+    struct span key = span_normalize(span, true, room);
+    key.size -= key.size > 1 && key.text[key.size - 1] == '.' && key.text[key.size - 2] != '.';
+    return key;
+}
+
 char *level_key(const char *text)
 {
     struct bytes room = {0};
-    struct span key = span_normalize(span_trim(span_of(text)), true, &room);
+    struct span key = span_level_key(span_trim(span_of(text)), &room);
     char *copy = room.failed ? NULL : strndup(key.text, key.size);
     bytes_free(&room);
     return copy;

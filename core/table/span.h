@@ -118,6 +118,9 @@ int span_excerpt_size(struct span span);
  */
 struct span span_normalize(struct span span, bool fold, struct bytes *room);
 
+/* The folded text without a last full stop, which some files put at the end of each row. */
+struct span span_level_key(struct span span, struct bytes *room);
+
 /*
  * Spells a number or a date in ASCII, with a terminator: digits of any script become 0 to 9,
  * currency signs '$', and so on. False if it is too long or has some other character.

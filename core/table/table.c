@@ -20,8 +20,11 @@ struct table *table_create(void)
 
 void table_link(struct table *table)
 {
-    for (size_t i = 0; i < table->n_columns; i++)
-        table->columns[i].column.name = dictionary_text(&table->names, i).text;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        struct stored_column *stored = &table->columns[i];
+        stored->column.name = dictionary_text(&table->names, i).text;
+        stored->column.left_out = stored->place == NOT_STORED && !table->hinted;
+    }
     table->read_as.compression = table->compression[0] ? table->compression : NULL;
     table->read_as.encoding = table->encoding[0] ? table->encoding : NULL;
 }

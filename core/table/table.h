@@ -18,6 +18,7 @@ enum table_format {
     TABLE_JSON_LINES,
     TABLE_LIBSVM,
     TABLE_NPY,
+    TABLE_ARFF,
 };
 
 /* The JSON type that gives a column's values back as they came. */
@@ -49,6 +50,7 @@ struct column {
     bool whole;               /* numbers, none with a fraction; dates, none with a time of day */
     bool unsettled;           /* dates that could be day or month first: a job must refuse them */
     bool unnamed;             /* the file gave no name, so it is column_N */
+    bool left_out;            /* it had too many texts to keep, so all its cells are missing */
 };
 
 /* How the file was read, guesses included. */
@@ -136,8 +138,9 @@ void table_sparse_rows(const struct table *table, size_t first, size_t count,
                        struct sparse_row *out);
 
 /*
- * The key by which spellings are one level: trimmed, case-folded and in NFKC. Match a level by its
- * name first, since `a` and `A` can be two levels. Released with free(); NULL if there is no room.
+ * The key by which spellings are one level: trimmed, case-folded, in NFKC and without a last full
+ * stop. Match a level by its name first, since `a` and `A` can be two levels. Released with free();
+ * NULL if there is no room.
  */
 char *level_key(const char *text);
 

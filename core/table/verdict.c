@@ -1,5 +1,7 @@
 #include "core/table/verdict.h"
 
+#include "core/base/memory.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -8,6 +10,7 @@ enum {
     MIXED_SHARE = 5,   /* a category with one number in this many is worth a notice */
     ORDER_LEAD = 20,   /* an order settles a column with this many times the other's evidence */
     FEWEST_VALUES = 3, /* that outweigh one word */
+    JUDGED_SPELLINGS = 1000,
 };
 
 static uint64_t signs(const struct tally *tally, enum mark_sign sign)
@@ -72,10 +75,10 @@ static enum column_type type_of(const struct facts *facts)
     return prevails(dates(tally), tally) ? COLUMN_DATE : COLUMN_CATEGORY;
 }
 
-/* A category's cells are judged here, once for each spelling. */
-static void tally_spellings(struct facts *facts, const struct cell_rules *rules)
+/* A category's cells are judged here, once for each spelling from `first` on. */
+static void tally_spellings(struct facts *facts, size_t first, const struct cell_rules *rules)
 {
-    for (size_t i = 0; i < facts->spellings.count; i++) {
+    for (size_t i = first; i < facts->spellings.count; i++) {
         struct cell cell;
         cell_read(dictionary_text(&facts->spellings, i), rules, &cell);
         tally_add(&facts->tally, &cell, facts->spellings.entries[i].uses);
@@ -164,7 +167,7 @@ bool verdict_revise(struct plan *plan, struct facts *facts, bool whole)
         if (column->skipped || column->told)
             continue;
         if (column->type == COLUMN_CATEGORY)
-            tally_spellings(&facts[i], &column->rules);
+            tally_spellings(&facts[i], 0, &column->rules);
         if (column->settled)
             continue;
         enum column_type type = type_of(&facts[i]);
@@ -185,6 +188,25 @@ bool verdict_revise(struct plan *plan, struct facts *facts, bool whole)
     }
     if (file_mark && !plan->options->decimal)
         plan->mark = file_mark;
+    return changed;
+}
+
+bool verdict_prune(struct plan *plan, const struct facts *facts)
+{
+    bool changed = false;
+    for (size_t i = 0; i < plan->n_columns; i++) {
+        struct column_plan *column = &plan->columns[i];
+        if (!facts[i].overgrown)
+            continue;
+        /* They may be measurements that the first rows gave no sign of. */
+        struct facts latest = {.spellings = facts[i].spellings};
+        size_t count = latest.spellings.count;
+        tally_spellings(&latest, count - size_min(count, JUDGED_SPELLINGS), &column->rules);
+        column->type = column->settled ? COLUMN_CATEGORY : type_of(&latest);
+        column->rules.dates_first = column->type == COLUMN_DATE;
+        column->skipped = column->type == COLUMN_CATEGORY;
+        changed = true;
+    }
     return changed;
 }
 
@@ -228,6 +250,14 @@ static void explain_long_numbers(const struct facts *facts, const char *name,
 static void explain_dates(const struct column_plan *column, const struct tally *tally,
                           const char *name, struct notices *notices)
 {
+    uint64_t year_last = size_max(fits(tally, DATE_ORDER_DMY), fits(tally, DATE_ORDER_MDY));
+    uint64_t certain = fits(tally, DATE_ORDER_NONE);
+    if (tally->counts[TALLY_COUNTED_DATES])
+        notices_add(
+            notices, "numbers_as_dates", name,
+            "numbers in \"%.100s\" were read as dates: 45382 as a spreadsheet's day, "
+            "1711843200 as Unix seconds and 1711843200000 as milliseconds are each 2024-03-31",
+            name);
     if (column->order_unsettled)
         notices_add(notices, "date_order_unsettled", name,
                     "the dates in \"%.100s\" do not show whether the day or the month comes "
@@ -240,6 +270,13 @@ static void explain_dates(const struct column_plan *column, const struct tally *
                     "the dates in \"%.100s\" were read with a two-digit year last; if it comes "
                     "first, set date_order=ymd",
                     name);
+    else if (!column->order_told && column->order == DATE_ORDER_YMD && year_last > certain &&
+             (dates(tally) - year_last) * STRAY_SHARE <= dates(tally) - certain)
+        notices_add(
+            notices, "date_order_assumed", name,
+            "the dates in \"%.100s\" were read with a two-digit year first, as a few are "
+            "valid in no other way; if those are slips, set date_order=dmy or date_order=mdy",
+            name);
 }
 
 static void explain_category(const struct tally *tally, const char *name, struct notices *notices)
@@ -275,6 +312,11 @@ void verdict_explain(const struct plan *plan, size_t column, const struct facts 
         explain_dates(planned, &facts->tally, name, notices);
     else if (!planned->skipped && !planned->told)
         explain_category(&facts->tally, name, notices);
+    else if (planned->skipped && !plan->hints)
+        notices_add(notices, "column_not_kept", name,
+                    "\"%.100s\" has a new text in nearly every row, which is too many to keep, so "
+                    "its cells count as missing; to keep them, set types.%.100s=category",
+                    name, name);
     if (plan_stores(planned, COLUMN_NUMBER) && !planned->told)
         explain_long_numbers(facts, name, notices);
     /* With hints it is for the model to say what an unreadable cell means. */

@@ -11,6 +11,9 @@
  */
 bool verdict_revise(struct plan *plan, struct facts *facts, bool whole);
 
+/* Stops keeping the overgrown columns. True if there were any, and the file must be read again. */
+bool verdict_prune(struct plan *plan, const struct facts *facts);
+
 /* Tells of each choice for this column that could surprise. */
 void verdict_explain(const struct plan *plan, size_t column, const struct facts *facts,
                      struct notices *notices);

@@ -9,8 +9,9 @@ FUZZ_FORMAT_csv := TABLE_CSV
 FUZZ_FORMAT_json := TABLE_JSON
 FUZZ_FORMAT_libsvm := TABLE_LIBSVM
 FUZZ_FORMAT_npy := TABLE_NPY
+FUZZ_FORMAT_arff := TABLE_ARFF
 FUZZ_FORMAT_any := TABLE_AUTO
-FUZZ_TARGETS := csv json libsvm npy any
+FUZZ_TARGETS := csv json libsvm npy arff any
 
 # Tracing comparisons would halve the speed; the seeds and the dictionary have the magic words.
 FUZZ_FLAGS := -I. -D_GNU_SOURCE -DCHUNK_BYTES=64 -O1 -g -MMD -MP \

@@ -254,6 +254,46 @@ static void a_file_without_rows_says_so(void **state)
     assert_refused("a,b1,23,4", ERR_BAD_TABLE, 0, "--data-binary");
 }
 
+static void a_first_line_that_counts_the_rows_and_columns_is_skipped(void **state)
+{
+    (void)state;
+    const char *clean = "column_1:n|column_2:n|column_3:n / 1.5|2|0 / 2.5|1|1 / 4|7|1";
+    static const char *const firsts[] = {"3,2", "3,3", "3,2,cat", "3,2,cat,dog"};
+    for (size_t i = 0; i < COUNT(firsts); i++) {
+        char text[64];
+        text_format(text, sizeof text, "%s\n1.5,2,0\n2.5,1,1\n4,7,1\n", firsts[i]);
+        assert_reads(text, NULL, clean, "line_skipped no_header");
+    }
+    assert_reads("2,2,a\n1,5,b\n4,7,a\n", NULL,
+                 "column_1:n|column_2:n|column_3:c / 2|2|a / 1|5|b / 4|7|a", "no_header");
+    assert_refused("9,2\n1.5,2,0\n2.5,1,1\n4,7,1\n", ERR_BAD_TABLE, 1, "2 cells");
+}
+
+static void a_remark_above_the_rows_is_no_header_unless_it_names_each_column(void **state)
+{
+    (void)state;
+    const char *clean = "column_1:n|column_2:n / 1.5|2 / 2.5|1 / 4|7";
+    assert_reads("# Readings of the north gauge\n1.5 2\n2.5 1\n4 7\n", NULL, clean,
+                 "line_skipped no_header");
+    assert_reads("#run 3, gauge 2, north, raw\n1.5,2\n2.5,1\n4,7\n", NULL, clean,
+                 "line_skipped no_header");
+    assert_reads("# Readings of the north gauge\n# t h\n1.5 2\n2.5 1\n", NULL,
+                 "t:n|h:n / 1.5|2 / 2.5|1", "line_skipped");
+}
+
+static void rows_may_leave_out_their_last_cells_only_with_pad(void **state)
+{
+    (void)state;
+    const char *text = "a,b,c\n1,2\n3,4,5\n6\n7,8\n";
+    assert_refused(text, ERR_BAD_TABLE, 2, "pad=true");
+    assert_reads(text, "pad=true", "a:n|b:n|c:n / 1|2|~ / 3|4|5 / 6|~|~ / 7|8|~", "");
+    assert_reads("1,2\n3,4,5\n7,8\n", "pad=true",
+                 "column_1:n|column_2:n|column_3:n / 1|2|~ / 3|4|5 / 7|8|~", "no_header");
+    struct reading reading = {.options = "pad=true"};
+    assert_null(reading_run(&reading, "a,b\n1,2\n3,4,5\n6,7\n", 18));
+    assert_error(&reading.err, ERR_BAD_TABLE, 3, "3 cells");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +313,9 @@ int main(void)
         cmocka_unit_test(a_quote_that_is_never_closed_is_refused_with_its_line),
         cmocka_unit_test(text_that_is_not_utf8_is_refused_with_the_option),
         cmocka_unit_test(a_file_without_rows_says_so),
+        cmocka_unit_test(a_first_line_that_counts_the_rows_and_columns_is_skipped),
+        cmocka_unit_test(a_remark_above_the_rows_is_no_header_unless_it_names_each_column),
+        cmocka_unit_test(rows_may_leave_out_their_last_cells_only_with_pad),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

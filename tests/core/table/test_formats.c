@@ -189,6 +189,37 @@ static void other_kinds_of_file_are_named(void **state)
     assert_file_refused(two, ERR_UNSUPPORTED_FORMAT, "\"b.csv\"");
 }
 
+#define ARFF                                                                  \
+    "% By hand\r\n\r\n@RELATION 'a test'\r\n@attribute 'leaf size'\tREAL\r\n" \
+    "@Attribute grade{2, '1'} % levels\r\n@attribute note string\r\n"         \
+    "@attribute seen date \"yyyy-MM-dd\"\r\n@DATA\r\n"
+#define ARFF_NAMES "leaf size:n|grade:c|note:c|seen:d / "
+
+static void arff_gives_its_declared_names_and_types_in_full_or_sparse_rows(void **state)
+{
+    (void)state;
+    assert_reads(ARFF "1.234, 1, 'it\\'s, 5\\%', 2024-03-31\r\n% aside\r\n\r\n?,'2',\"b\",?, % end",
+                 NULL, ARFF_NAMES "1.234|1|it's, 5%|2024-03-31 / ~|2|b|~", "");
+    assert_reads(ARFF "{0 3, 2 'a}'}\n{}\n{1 1,3 2024-03-31}\n", NULL,
+                 ARFF_NAMES "3|2|a}|~ / 0|2|~|~ / 0|1|~|2024-03-31", "");
+    assert_reads(ARFF "5\t2\tred fox\t?\n", "types.grade=number",
+                 "leaf size:n|grade:n|note:c|seen:d / 5|2|red fox|~", "");
+}
+
+static void faulty_arff_is_refused_with_its_line(void **state)
+{
+    (void)state;
+    assert_refused(ARFF "1,1,a,?\n1,1,a\n", ERR_BAD_TABLE, 10, "3 cells");
+    assert_refused(ARFF "1,1,a,?,5\n", ERR_BAD_TABLE, 9, "5 cells");
+    assert_refused(ARFF "1,1,'a,?\n", ERR_BAD_TABLE, 9, "never closed");
+    assert_refused(ARFF "1,1,a,?,{2}\n", ERR_BAD_TABLE, 9, "weight");
+    assert_refused(ARFF "{2 a, 1 1}\n", ERR_BAD_TABLE, 9, "rising");
+    assert_refused(ARFF "{4 1}\n", ERR_BAD_TABLE, 9, "below 4");
+    assert_refused(ARFF "{0 1\n", ERR_BAD_TABLE, 9, "index value");
+    assert_refused("@relation r\n@attribute bag relational\n@data\n", ERR_BAD_TABLE, 2, "numeric");
+    assert_refused("@relation r\n@attribute x real\n", ERR_BAD_TABLE, 0, "@data");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +232,8 @@ int main(void)
         cmocka_unit_test(a_compressed_file_that_is_cut_or_changed_is_named_as_such),
         cmocka_unit_test(the_size_limit_counts_decompressed_bytes),
         cmocka_unit_test(other_kinds_of_file_are_named),
+        cmocka_unit_test(arff_gives_its_declared_names_and_types_in_full_or_sparse_rows),
+        cmocka_unit_test(faulty_arff_is_refused_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

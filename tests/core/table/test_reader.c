@@ -194,6 +194,69 @@ static void a_table_can_be_made_from_arrays(void **state)
     assert_table(table, "x:n|kind:c|day:d / 1.5|~|1970-01-02 / ~|7|~", "");
 }
 
+/* 130 MiB of long names, in a few thousand rows. */
+static struct bytes long_names(void)
+{
+    struct bytes text = {0};
+    bytes_printf(&text, "name,kind\n");
+    for (size_t row = 0; row < 2080; row++) {
+        bytes_printf(&text, "n%zu", row);
+        memset(bytes_extend(&text, 64 << 10), 'x', 64 << 10);
+        bytes_printf(&text, ",%s\n", row % 2 ? "odd" : "even");
+    }
+    return text;
+}
+
+static void a_column_with_too_many_names_is_left_out_unless_it_is_asked_for(void **state)
+{
+    (void)state;
+    struct bytes text = long_names();
+    struct table *table = reading_run(&(struct reading){0}, text.data, text.size);
+    assert_told(table, "types.name=category");
+    assert_true(table_column(table, 0)->left_out && !table_column(table, 1)->left_out);
+    assert_int_equal(table_column(table, 0)->missing, 2080);
+    assert_int_equal(table_column(table, 1)->missing, 0);
+    assert_true(table_bytes(table) < 1 << 20);
+    table_release(table);
+    table = reading_run(&(struct reading){.options = "types.name=category"}, text.data, text.size);
+    assert_int_equal(table_column(table, 0)->n_levels, 2080);
+    table_release(table);
+    bytes_free(&text);
+}
+
+static void millions_of_numbers_after_a_start_of_words_are_kept(void **state)
+{
+    (void)state;
+    struct bytes text = {0};
+    bytes_printf(&text, "x\n");
+    put_repeated(&text, "early\nsoon\n", 8000);
+    for (size_t row = 0; row < 2100000; row++) {
+        char *cell = bytes_extend(&text, 8);
+        for (size_t i = 7, rest = 1000000 + row; i-- > 0; rest /= 10)
+            cell[i] = (char)('0' + rest % 10);
+        cell[7] = '\n';
+    }
+    struct table *table =
+        reading_run(&(struct reading){.options = "header=true"}, text.data, text.size);
+    assert_int_equal(table_column(table, 0)->type, COLUMN_NUMBER);
+    assert_int_equal(table_column(table, 0)->missing, 16000);
+    table_release(table);
+    bytes_free(&text);
+}
+
+static void a_reading_that_is_told_to_stop_gives_no_table(void **state)
+{
+    (void)state;
+    atomic_bool stop = false;
+    const struct read_request request = {.stop = &stop};
+    struct table *table;
+    struct error err;
+    assert_int_equal(table_read_memory(&request, "x\n1\n", 4, NULL, &table, &err), ERR_NONE);
+    assert_table(table, "x:n / 1", "");
+    stop = true;
+    assert_int_equal(table_read_memory(&request, "x\n1\n", 4, NULL, &table, &err), ERR_UNAVAILABLE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +268,9 @@ int main(void)
         cmocka_unit_test(input_at_the_limits_is_read),
         cmocka_unit_test(columns_are_found_whatever_their_case_unless_that_is_ambiguous),
         cmocka_unit_test(a_table_can_be_made_from_arrays),
+        cmocka_unit_test(a_column_with_too_many_names_is_left_out_unless_it_is_asked_for),
+        cmocka_unit_test(millions_of_numbers_after_a_start_of_words_are_kept),
+        cmocka_unit_test(a_reading_that_is_told_to_stop_gives_no_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,7 +137,7 @@ static void dates_are_read_however_they_are_spelled(void **state)
     const char *const days[] = {"2024-03-31",          "2024/3/31",
                                 "31/03/2024",          "31.03.2024",
                                 "31-03-2024",          "3/31/24",
-                                "31 Mar 2024",         "31-MAR-24",
+                                "31 Mar 2024",         "31-MAR-2024",
                                 "March 31st, 2024",    "Sun, 31 Mar 2024",
                                 "31MAR2024",           "2024\u5e743\u670831\u65e5",
                                 "2024-03-31 00:00:00", "2024-03-31T02:00+02:00",
@@ -262,6 +262,48 @@ static void distinct_numbers_are_counted_up_to_the_cap(void **state)
     }
 }
 
+static void two_digits_on_both_sides_of_a_month_are_not_taken_in_silence(void **state)
+{
+    (void)state;
+    const char *text = "d\n24-Mar-31\n24-Apr-02\n";
+    assert_reads(text, NULL, "d:d / 2031-03-24 / 2002-04-24", "date_order_assumed");
+    assert_reads(text, "date_order=ymd", "d:d / 2024-03-31 / 2024-04-02", "");
+    assert_reads(text, "date_order=mdy", "d:d / 2031-03-24 / 2002-04-24", "");
+    assert_reads("d\n24-Mar-31\n99-Apr-02\n", NULL, "d:d / 2024-03-31 / 1999-04-02", "");
+    assert_reads("d\n24-Mar-31\n02-Apr-99\n", NULL, "d:d / 2031-03-24 / 1999-04-02", "");
+
+    struct bytes slip = {0};
+    bytes_printf(&slip, "d\n31-Feb-05\n");
+    put_repeated(&slip, "14-Jan-05\n", 20);
+    struct table *table = reading_run(&(struct reading){0}, slip.data, slip.size);
+    assert_told(table, "year first");
+    table_release(table);
+    bytes_free(&slip);
+}
+
+static void numbers_are_dates_where_the_column_is_said_to_hold_dates(void **state)
+{
+    (void)state;
+    const char *text = "d\n45382\n45382.75\n1711843200\n1711843200000\n20240331\n";
+    assert_reads(text, "types.d=date",
+                 "d:d / 2024-03-31T00:00:00Z / 2024-03-31T18:00:00Z / 2024-03-31T00:00:00Z / "
+                 "2024-03-31T00:00:00Z / 2024-03-31T00:00:00Z",
+                 "numbers_as_dates");
+    assert_reads("d\n2024-03-31\n2024\n2024033114\n", "types.d=date", "d:d / 2024-03-31 / ~ / ~",
+                 "unreadable_cells");
+    assert_reads("d\n45382\n45383\n", NULL, "d:n / 45382 / 45383", "");
+}
+
+static void a_last_full_stop_makes_no_new_level(void **state)
+{
+    (void)state;
+    assert_reads("x,k\n1,>50K\n2,>50K.\n3,>50K\n4,so..\n5,so.\n", NULL,
+                 "x:n|k:c / 1|>50K / 2|>50K / 3|>50K / 4|so.. / 5|so.", "case_merged");
+    char *key = level_key("Low. ");
+    assert_string_equal(key, "low");
+    free(key);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +321,9 @@ int main(void)
         cmocka_unit_test(late_rows_overturn_what_early_rows_suggested),
         cmocka_unit_test(columns_are_summed_up),
         cmocka_unit_test(distinct_numbers_are_counted_up_to_the_cap),
+        cmocka_unit_test(two_digits_on_both_sides_of_a_month_are_not_taken_in_silence),
+        cmocka_unit_test(numbers_are_dates_where_the_column_is_said_to_hold_dates),
+        cmocka_unit_test(a_last_full_stop_makes_no_new_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
