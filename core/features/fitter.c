@@ -54,7 +54,9 @@ static enum error_code finish_draft(struct fitter *fitter, struct error *err)
     fitter->features->n_folds = fitter->config->validation_folds;
     struct split_request request = {
         .side = SIDE_TRAIN,
-        .fraction = source->validation ? 0 : fitter->config->validation_fraction,
+        .fraction = source->validation || fitter->config->validation_folds
+                        ? 0
+                        : fitter->config->validation_fraction,
         .time = draft->time,
         .group = draft->group,
         .seed = fitter->seed,
@@ -130,7 +132,8 @@ static enum error_code finish_seating(struct fitter *fitter, struct error *err)
     sheet->splitter = NULL;
     fitter->features->dropped_rows = sheet->rows - kept;
     notice_dropped(&sheet->binding, kept, notices);
-    if (!fitter->rows[SIDE_VALIDATION] && fitter->config->validation_fraction > 0)
+    if (!fitter->rows[SIDE_VALIDATION] && fitter->config->validation_fraction > 0 &&
+        !fitter->config->validation_folds)
         notice_no_validation(fitter->draft.group != NO_COLUMN  ? " or groups"
                              : fitter->draft.time != NO_COLUMN ? " or times"
                                                                : "",
