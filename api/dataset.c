@@ -55,21 +55,15 @@ enum error_code dataset_options_read(const struct form *form, const char *prefix
     return ERR_NONE;
 }
 
-/* json_pack's own "s*" would also leave it out for want of memory. */
-static json_t *with_optional(json_t *object, const char *key, const char *text)
-{
-    return text && *text ? json_with(object, key, json_string(text)) : object;
-}
-
 static json_t *read_as_json(const struct read_as *read_as)
 {
     json_t *json = json_pack("{ss}", "format", table_format_name(read_as->format));
-    json = with_optional(json, "compression", read_as->compression);
-    json = with_optional(json, "encoding", read_as->encoding);
+    json = json_with_text(json, "compression", read_as->compression);
+    json = json_with_text(json, "encoding", read_as->encoding);
     if (read_as->format != TABLE_CSV)
         return json;
     json = json_with(json, "delimiter", json_string(read_as->delimiter));
-    json = with_optional(json, "decimal", read_as->decimal);
+    json = json_with_text(json, "decimal", read_as->decimal);
     return json_with_members(
         json, json_pack("{sb sI}", "header", read_as->header, "skip", (json_int_t)read_as->skip));
 }

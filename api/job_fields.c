@@ -63,6 +63,8 @@ static const struct job_field fixed_fields[] = {
      .kind = FIELD_TEXT, AT(config.data.target), .required = true},
     {.path = "name", .summary = "Free text",
      .kind = FIELD_TEXT, AT(name), .max_bytes = 1024},
+    {.path = "from", .summary = "A job that has ended, to continue; its config is the default",
+     .kind = FIELD_TEXT, AT(from)},
     {.path = "preset", .summary = "The defaults for what the job leaves out",
      CHOICES([PRESET_TEXTBOOK] = "textbook", [PRESET_RECIPE] = "recipe"), NUMBER_AT(preset)},
     {.path = "features", .summary = "The columns to use; by default, every usable one",

@@ -11,7 +11,8 @@
 #include <string.h>
 
 struct reading {
-    json_t *given; /* path -> value; from a form, path -> array of each part's text */
+    json_t *given;     /* path -> value; from a form, path -> array of each part's text */
+    json_t *inherited; /* path -> value, for what is not given; may be NULL */
     bool from_form;
     const struct table *table; /* may be NULL */
     struct job_request *request;
@@ -24,6 +25,7 @@ void job_request_free(struct job_request *request)
     free(request->dataset);
     free(request->validation_dataset);
     free(request->name);
+    free(request->from);
     train_config_free(&request->config);
     *request = (struct job_request){0};
 }
@@ -95,6 +97,48 @@ static enum error_code refuse_path(const struct reading *reading, const char *pa
     return job_fields_refuse(&reading->fields, path, err);
 }
 
+/* Under any of its names, and even as null. */
+static bool is_given(const struct reading *reading, const struct job_field *field)
+{
+    const char *path;
+    json_t *value;
+    json_object_foreach(reading->given, path, value)
+    {
+        if (job_fields_find(&reading->fields, path) == field)
+            return true;
+    }
+    return false;
+}
+
+/* Another optimizer or schedule than the inherited one starts from its own defaults. */
+static bool has_new_owner(const struct reading *reading, const struct job_field *param)
+{
+    const struct job_field *owner = param;
+    while (owner > reading->fields.items && owner->kind != FIELD_SETTINGS)
+        owner--;
+    if (owner == param || owner->kind != FIELD_SETTINGS ||
+        strncmp(owner->path, param->path, (size_t)(field_leaf(owner) - owner->path)) != 0)
+        return false;
+    const struct settings *chosen = (const void *)((const char *)reading->request + owner->offset);
+    const char *inherited = json_string_value(json_object_get(reading->inherited, owner->path));
+    return !inherited || strcmp(inherited, owner->table(chosen->index)->name) != 0;
+}
+
+static enum error_code inherit(struct reading *reading, bool names, struct error *err)
+{
+    const char *path;
+    json_t *value;
+    json_object_foreach(reading->inherited, path, value)
+    {
+        const struct job_field *field = job_fields_find(&reading->fields, path);
+        if (field && names == (field->kind == FIELD_SETTINGS) && !json_is_null(value) &&
+            !is_given(reading, field) && !has_new_owner(reading, field) &&
+            field_set(field, path, value, reading->request, err))
+            return err->code;
+    }
+    return ERR_NONE;
+}
+
 static enum error_code read_pass(struct reading *reading, bool names, struct error *err)
 {
     const char *path;
@@ -110,7 +154,7 @@ static enum error_code read_pass(struct reading *reading, bool names, struct err
             read_field(reading, field, path, given, err))
             return err->code;
     }
-    return ERR_NONE;
+    return inherit(reading, names, err);
 }
 
 static bool applies(const struct job_field *field, const struct job_request *request)
@@ -123,7 +167,7 @@ static enum error_code check_together(const struct reading *reading, struct erro
     for (size_t i = 0; i < reading->fields.count; i++) {
         const struct job_field *field = &reading->fields.items[i];
         const char *path = reading->set_by[i];
-        if (!path && field->required)
+        if (!path && field->required && (!reading->inherited || is_given(reading, field)))
             return error_set(err, ERR_MISSING_FIELD, field->path, "%s is required. %s", field->path,
                              field->summary);
         if (path && !applies(field, reading->request))
@@ -149,6 +193,8 @@ static enum error_code choose_preset(struct reading *reading, struct error *err)
     struct job_request *request = reading->request;
     const char *path;
     json_t *given;
+    if (reading->inherited)
+        return ERR_NONE; /* it leaves nothing open */
     job_fields_of(request, &reading->fields);
     request->preset = PRESET_RECIPE;
     json_object_foreach(reading->given, path, given)
@@ -189,6 +235,7 @@ static enum error_code finish_reading(struct reading *reading, enum error_code c
                   read_pass(reading, false, err) || check_together(reading, err)))
         code = err->code;
     json_decref(reading->given);
+    json_decref(reading->inherited);
     if (code)
         job_request_free(reading->request);
     return code;
@@ -220,32 +267,50 @@ static enum error_code add_group(json_t *given, const struct job_field *first, c
     return ERR_NONE;
 }
 
-static enum error_code flatten_json(struct reading *reading, const json_t *json, struct error *err)
+static enum error_code flatten_json(struct reading *reading, const json_t *json, json_t **flat,
+                                    struct error *err)
 {
     const char *key;
     json_t *value;
     if (!json_is_object(json))
         return error_set(err, ERR_WRONG_TYPE, NULL,
                          "a job is a JSON object, such as {\"dataset\": ID, \"target\": COLUMN}");
+    if (!(*flat = json_object()))
+        return error_no_memory(err);
     job_fields_of(reading->request, &reading->fields);
     json_object_foreach((json_t *)json, key, value)
     {
         const struct job_field *field = job_fields_find(&reading->fields, key);
         bool group = field && strcmp(field->path, key) != 0 && json_is_object(value);
-        if (group ? add_group(reading->given, field, key, value, err)
-                  : add_given(reading->given, key, value, err))
+        if (group ? add_group(*flat, field, key, value, err) : add_given(*flat, key, value, err))
             return err->code;
     }
     return ERR_NONE;
 }
 
+/* The `from` that was given may be an alias, and the inherited one is the id. */
+static enum error_code take_inherited(struct reading *reading, const json_t *inherited,
+                                      struct error *err)
+{
+    if (!inherited)
+        return ERR_NONE;
+    json_object_del(reading->given, "from");
+    return flatten_json(reading, inherited, &reading->inherited, err);
+}
+
+enum error_code job_request_inherit_json(const json_t *inherited, const json_t *json,
+                                         struct job_request *request, struct error *err)
+{
+    *request = job_request_default();
+    struct reading reading = {.request = request};
+    enum error_code code = flatten_json(&reading, json, &reading.given, err);
+    return finish_reading(&reading, code ? code : take_inherited(&reading, inherited, err), err);
+}
+
 enum error_code job_request_from_json(const json_t *json, struct job_request *request,
                                       struct error *err)
 {
-    *request = job_request_default();
-    struct reading reading = {.given = json_object(), .request = request};
-    return finish_reading(
-        &reading, reading.given ? flatten_json(&reading, json, err) : error_no_memory(err), err);
+    return job_request_inherit_json(NULL, json, request, err);
 }
 
 static json_t *with_part(json_t *given, const char *name, const char *text)
@@ -255,9 +320,9 @@ static json_t *with_part(json_t *given, const char *name, const char *text)
     return json_with(given, name, json_with_item(parts, json_string(text)));
 }
 
-enum error_code job_request_from_form(const struct form *form, const char *dataset,
-                                      const struct table *table, struct job_request *request,
-                                      struct error *err)
+enum error_code job_request_inherit_form(const json_t *inherited, const struct form *form,
+                                         const char *dataset, const struct table *table,
+                                         struct job_request *request, struct error *err)
 {
     *request = job_request_default();
     json_t *given = json_object();
@@ -270,14 +335,21 @@ enum error_code job_request_from_form(const struct form *form, const char *datas
     if (dataset && form_get(form, "dataset"))
         code = error_set(err, ERR_INVALID, "dataset",
                          "send a data part or name a dataset, but not both");
-    else if (!dataset && !form_get(form, "dataset"))
+    else if (!dataset && !form_get(form, "dataset") && !inherited)
         code = error_set(err, ERR_MISSING_FIELD, "data",
                          "send a table, as in -F data=@table.csv, or name a stored dataset");
     else if (!(given = dataset ? with_part(given, "dataset", dataset) : given))
         code = error_no_memory(err);
     struct reading reading = {
         .given = given, .from_form = true, .table = table, .request = request};
-    return finish_reading(&reading, code, err);
+    return finish_reading(&reading, code ? code : take_inherited(&reading, inherited, err), err);
+}
+
+enum error_code job_request_from_form(const struct form *form, const char *dataset,
+                                      const struct table *table, struct job_request *request,
+                                      struct error *err)
+{
+    return job_request_inherit_form(NULL, form, dataset, table, request, err);
 }
 
 /* The fields from `first` on that share its group. */

@@ -9,7 +9,7 @@ enum preset { PRESET_TEXTBOOK, PRESET_RECIPE };
 
 /* Owns its strings. One that is not set is NULL. */
 struct job_request {
-    char *dataset, *validation_dataset, *name;
+    char *dataset, *validation_dataset, *name, *from;
     enum preset preset;
     struct train_config config; /* each field in its own range, but not yet resolved */
 };
@@ -26,6 +26,13 @@ enum error_code job_request_from_json(const json_t *json, struct job_request *re
 enum error_code job_request_from_form(const struct form *form, const char *dataset,
                                       const struct table *table, struct job_request *request,
                                       struct error *err);
+
+/* The same two for a job with `from`. What it leaves out comes from `inherited`, if that is set. */
+enum error_code job_request_inherit_json(const json_t *inherited, const json_t *json,
+                                         struct job_request *request, struct error *err);
+enum error_code job_request_inherit_form(const json_t *inherited, const struct form *form,
+                                         const char *dataset, const struct table *table,
+                                         struct job_request *request, struct error *err);
 
 void job_request_free(struct job_request *request);
 

@@ -169,7 +169,8 @@ json_t *job_schema_request(void)
         if (field->required)
             required = json_with_item(required, json_string(field->path));
     }
-    return json_with(closed_object(properties), "required", required);
+    return json_with(closed_object(properties), "anyOf",
+                     json_pack("[{so}{s[s]}]", "required", required, "required", "from"));
 }
 
 json_t *job_schema_names(void)

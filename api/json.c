@@ -143,6 +143,11 @@ json_t *json_with_members(json_t *object, json_t *value)
     return NULL;
 }
 
+json_t *json_with_text(json_t *object, const char *key, const char *text)
+{
+    return text && *text ? json_with(object, key, json_string(text)) : object;
+}
+
 json_t *json_strings(const char *const *strings)
 {
     json_t *array = json_array();

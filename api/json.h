@@ -28,6 +28,9 @@ json_t *json_with(json_t *object, const char *key, json_t *value);
 json_t *json_with_item(json_t *array, json_t *value);
 json_t *json_with_members(json_t *object, json_t *value);
 
+/* Leaves out a text that is NULL or empty. json_pack's "s*" also does when memory runs out. */
+json_t *json_with_text(json_t *object, const char *key, const char *text);
+
 /* An array of the strings before the NULL. */
 json_t *json_strings(const char *const *strings);
 

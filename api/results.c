@@ -4,8 +4,9 @@
 
 json_t *notice_json(const struct notice *notice)
 {
-    return json_pack("{ss ss* ss}", "code", notice->code, "column",
-                     notice->column[0] ? notice->column : NULL, "message", notice->message);
+    json_t *json = json_pack("{ss}", "code", notice->code);
+    json = json_with_text(json, "column", notice->column);
+    return json_with(json, "message", json_string(notice->message));
 }
 
 json_t *notices_json(const struct notices *notices)

@@ -57,6 +57,7 @@ enum error_code phase_refit(struct trainer *trainer, struct budget *budget, stru
                         &slice, err))
         return err->code;
     refit->fraction = slice.status.fraction;
+    refit->steps = slice.status.step;
     if (!slice.report)
         return ERR_NONE;
     model_release(trainer->model);

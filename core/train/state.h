@@ -44,6 +44,7 @@ struct refit {
     struct trainer *trainer;
     struct bytes checkpoint; /* until there is a trainer to take it */
     double fraction;
+    uint64_t steps;
 };
 
 struct trainer {

@@ -122,6 +122,7 @@ static struct train_status describe(const struct trainer *trainer)
                                   .initial_loss = progress->initial_loss,
                                   .epoch = progress->epoch,
                                   .step = progress->step,
+                                  .steps_taken = progress->step + trainer->refit.steps,
                                   .seconds = progress->seconds,
                                   .eta_seconds = NAN,
                                   .best_epoch = progress->kept_epoch,

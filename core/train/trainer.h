@@ -27,6 +27,7 @@ struct train_status {
     double initial_loss; /* NaN until it is measured */
 
     uint64_t epoch, step; /* completed */
+    uint64_t steps_taken; /* those of a refit included */
     double fraction, seconds;
     double eta_seconds;          /* NaN until there is a pace to go by */
     uint64_t best_epoch;         /* the epoch of the kept model */

@@ -37,17 +37,34 @@ static bool give_up_checkpoint(struct engine *engine, const struct error *reason
     return true;
 }
 
-static enum error_code start_trainer(struct engine *engine, struct error *err)
+static enum error_code create_trainer(struct engine *engine, const struct bytes *from,
+                                      struct error *err)
 {
     struct trainer_setup setup = {.config = engine->config,
                                   .source = engine->inputs.source,
                                   .features = engine->shared,
+                                  .from = from->data,
+                                  .from_size = from->size,
                                   .events_stored = engine->events_stored,
                                   .clock_step = engine->clock_step};
     struct error lost;
     while (engine->checkpoint_file.text[0] && start_from_checkpoint(engine, setup, &lost))
         give_up_checkpoint(engine, &lost);
     return engine->trainer ? ERR_NONE : trainer_create(&setup, &engine->trainer, err);
+}
+
+static enum error_code start_trainer(struct engine *engine, struct error *err)
+{
+    struct bytes from = {0};
+    enum error_code code = ERR_NONE;
+    if (engine->from_file.text[0])
+        code = file_read(&engine->directory->files, &engine->from_file, &from, err);
+    if (!code)
+        code = create_trainer(engine, &from, err);
+    if (code == ERR_DAMAGED)
+        error_set(err, code, "from", "from: that job cannot be continued, for %s", err->message);
+    bytes_free(&from);
+    return code;
 }
 
 void engine_set_terms(struct engine *engine, const struct sharer *sharer, const struct tempo *tempo,

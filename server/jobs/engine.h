@@ -19,6 +19,7 @@ struct engine {
     struct crew *crew;
     struct features *shared;                         /* retained; NULL to fit them */
     struct file_name checkpoint_file, fallback_file; /* one that will not serve is cleared */
+    struct file_name from_file;                      /* empty unless it continues another job */
     uint64_t events_stored, clock_step;
 
     /* The next slice's terms. */

@@ -2,6 +2,7 @@
 
 #include "api/event.h"
 #include "server/jobs/call.h"
+#include "server/jobs/lineage.h"
 
 enum error_code enrolment_resolve(const struct service *service, struct job_request *request,
                                   const struct feature_source *source, struct notices *notices,
@@ -42,13 +43,20 @@ void enrolment_store(struct enrolment *enrolment, struct db *db)
 {
     struct record *record = &enrolment->job->record;
     const struct job_request *request = &record->request;
+    if (request->from) {
+        lineage_link(db, record);
+        record_put_state(record, &enrolment->state);
+        if (enrolment->state.failed)
+            db_no_memory(db);
+    }
     inputs_check(db, request);
     DB_RUN(db,
-           "INSERT INTO jobs (id, status, dataset, validation, model_file, name, config, state) "
-           "VALUES (?1, 'queued', ?2, ?3, '', ?4, ?5, ?6)",
+           "INSERT INTO jobs (id, status, dataset, validation, model_file, name, config, state, "
+           "parent) "
+           "VALUES (?1, 'queued', ?2, ?3, '', ?4, ?5, ?6, ?7)",
            sql_text(record->id), sql_text(request->dataset), sql_text(request->validation_dataset),
            sql_text(request->name), sql_blob(enrolment->config.data, enrolment->config.size),
-           sql_blob(enrolment->state.data, enrolment->state.size));
+           sql_blob(enrolment->state.data, enrolment->state.size), sql_text(request->from));
     record->number = (uint64_t)sqlite3_last_insert_rowid(db->sqlite);
     log_append(db, record, &enrolment->events, &enrolment->job->journal.runs);
 }

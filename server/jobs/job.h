@@ -36,6 +36,7 @@ struct journal {
     /* The record as it was when the write began. */
     enum job_status status;
     struct file_name model, checkpoint, fallback;
+    bool comes_to_rest; /* the job is paused, or has ended or is about to */
     struct bytes record;
     struct runs runs;
 };

@@ -21,7 +21,7 @@ static bool leaves_checkpoint(const struct record *record)
     enum error_code code = record->error.code;
     if (record->status == JOB_FAILED)
         return code == ERR_DISK_FULL || code == ERR_IO || code == ERR_NO_MEMORY;
-    return record->status != JOB_SUCCEEDED || record->checkpoint_step == record->train.step;
+    return record->status != JOB_SUCCEEDED || record->checkpoint_step == record->train.steps_taken;
 }
 
 static void wind_up(struct job *job)
@@ -76,6 +76,7 @@ bool journal_replace_file(struct job *job, struct job_file *current, struct job_
     if (!file_names_add(&changes->adopted, &file.name) ||
         !file_names_add(&changes->dropped, &current->name)) {
         changes->adopted.count = adopted;
+        file_remove(&job->service->directory->spool, &file.name);
         fail_for_memory(job);
         return false;
     }
@@ -89,7 +90,7 @@ void journal_add_checkpoint(struct job *job, struct job_file file, uint64_t step
     struct job_file oldest = record->fallback;
     if (!journal_replace_file(job, &oldest, file))
         return;
-    if (step != record->checkpoint_step)
+    if (step > record->checkpoint_step)
         recovery_note_progress(job);
     record->fallback = record->checkpoint;
     record->checkpoint = file;
@@ -146,8 +147,7 @@ static void write_changes(void *errand, struct db *db)
     struct journal *journal = errand;
     const struct changes *changes = &journal->writing;
     const struct record *record = &JOB_OF(journal, journal)->record;
-    db->may_use_reserve |= journal->failures >= PATIENCE || journal->status == JOB_PAUSED ||
-                           job_status_is_final(journal->status);
+    db->may_use_reserve |= journal->failures >= PATIENCE || journal->comes_to_rest;
     journal->used_reserve = db->on_reserve;
     for (size_t i = 0; i < changes->adopted.count; i++)
         db_adopt_file(db, &changes->adopted.items[i]);
@@ -312,6 +312,9 @@ void journal_flush(struct job *job)
     journal->gathering = (struct changes){0};
     journal->written_at = clock_seconds();
     journal->status = job->record.status;
+    journal->comes_to_rest = journal->status == JOB_PAUSED ||
+                             job_status_is_final(journal->status) ||
+                             job_status_is_final(job->outcome);
     journal->model = job->record.model.name;
     journal->checkpoint = job->record.checkpoint.name;
     journal->fallback = job->record.fallback.name;

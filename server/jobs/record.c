@@ -38,6 +38,7 @@ static void code_training(struct codec *codec, struct train_status *train)
     CODE(codec, train->initial_loss);
     CODE(codec, train->epoch);
     CODE(codec, train->step);
+    CODE(codec, train->steps_taken);
     CODE(codec, train->fraction);
     CODE(codec, train->seconds);
     CODE(codec, train->eta_seconds);
@@ -117,6 +118,7 @@ static void code_state(struct codec *codec, struct record *record)
     code_file(codec, &record->checkpoint);
     code_file(codec, &record->fallback);
     CODE(codec, record->checkpoint_step);
+    CODE_TEXT(codec, record->from_file.text);
     CODE(codec, record->told_epoch);
     CODE(codec, record->attempts);
     CODE(codec, record->claims);

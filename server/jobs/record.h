@@ -39,7 +39,8 @@ struct record {
     double created_at, started_at, finished_at;
     uint64_t trainer_events, event_bytes;        /* in the log */
     struct job_file model, checkpoint, fallback; /* the last is the checkpoint before */
-    uint64_t checkpoint_step;
+    uint64_t checkpoint_step;                    /* its `steps_taken` */
+    struct file_name from_file; /* the last checkpoint of the job that it continues */
     uint64_t told_epoch; /* the best in its stream, which after a crash is ahead of its model */
     uint64_t attempts;   /* starts with neither a clean stop nor progress between them */
     uint64_t claims, workers_lost;    /* by workers; the first numbers their attempts */

@@ -1,6 +1,7 @@
 /* What a job leaves behind: its model, until the job is deleted. */
 #include "server/jobs/call.h"
 #include "server/jobs/job.h"
+#include "server/jobs/lineage.h"
 #include "server/jobs/sweep_record.h"
 
 static struct file_name locate_model(struct db *db, const char *id)
@@ -56,6 +57,7 @@ void job_remove(struct db *db, const char *id)
         db_refuse(db, ERR_WRONG_STATE, NULL, "job %s is %s; cancel it before deleting it", id,
                   row_text(row, 1));
     aliases_refuse_if_named(db, id);
+    lineage_refuse_if_needed(db, id);
     sweep_refuse_if_needed(db, id);
     struct sql_value number = sql_integer(row_integer(row, 0));
     struct file_name files[] = {row_file(row, 3), row_file(row, 4), row_file(row, 5)};

@@ -21,6 +21,7 @@ void training_begin(struct job *job, const struct platform *platform)
     engine->config = &job->record.request.config;
     engine->checkpoint_file = job->record.checkpoint.name;
     engine->fallback_file = job->record.fallback.name;
+    engine->from_file = job->record.from_file;
     engine->events_stored = job->record.trainer_events;
     engine->clock_step = job->record.train.stopped_by_clock ? job->record.train.step : 0;
     job->step = job->record.checkpoint_step;
@@ -132,7 +133,8 @@ static void note_progress(struct record *record, const struct slice *slice)
 {
     const struct train_status *now = &slice->status;
     struct train_status *shown = &record->train;
-    if (!record->has_trained || slice->report || (now->fitted && now->step >= shown->step)) {
+    if (!record->has_trained || slice->report ||
+        (now->fitted && now->steps_taken >= shown->steps_taken)) {
         *shown = *now;
     } else if (slice->kept) {
         shown->best_epoch = now->best_epoch;
@@ -146,7 +148,7 @@ static void absorb(struct job *job, const struct slice *slice)
     struct record *record = &job->record;
     note_progress(record, slice);
     if (slice->status.fitted)
-        job->step = slice->status.step;
+        job->step = slice->status.steps_taken;
     if (slice->n_events) {
         record->told_epoch = record->train.best_epoch;
         recovery_note_progress(job);
@@ -214,7 +216,7 @@ static void start_slice(struct job *job)
     struct engine *engine = &job->engine;
     engine_set_terms(engine, &job->sharer, &job->tempo, job->claim.granted);
     engine->hold_at = trial_hold(job);
-    engine->take_checkpoint &= !job->saving && job->step != job->record.checkpoint_step;
+    engine->take_checkpoint &= !job->saving && job->step > job->record.checkpoint_step;
     job->phase = JOB_SLICING;
     errand_on_pool(job->service->loop, &engine->errand, engine_slice, sliced);
     if (job->record.status == JOB_QUEUED) {

@@ -1,4 +1,5 @@
 /* A job or a sweep from JSON, from a form that names a dataset, or from a form that brings one. */
+#include "api/continuation.h"
 #include "server/routes/handlers.h"
 
 #include <string.h>
@@ -11,6 +12,8 @@ struct submission {
     bool is_sweep;
     struct job_request job;
     struct sweep_request sweep;
+    json_t *body;      /* kept while the job that it continues is looked up */
+    json_t *inherited; /* from that job */
     request_answered *next;
 };
 
@@ -19,6 +22,8 @@ static void release(void *state)
     struct submission *submission = state;
     job_request_free(&submission->job);
     sweep_request_free(&submission->sweep);
+    json_decref(submission->body);
+    json_decref(submission->inherited);
 }
 
 static void submit(struct request *request, struct upload *upload)
@@ -47,8 +52,10 @@ static enum error_code read_json(struct request *request, struct error *err)
     }
     submission->is_sweep = submission->kind == SUBMIT_SWEEP ||
                            (submission->kind == SUBMIT_EITHER && job_json_is_sweep(json));
-    enum error_code code;
-    if (!submission->is_sweep)
+    enum error_code code = ERR_NONE;
+    if (!submission->is_sweep && json_is_string(json_object_get(json, "from")))
+        submission->body = json_incref(json);
+    else if (!submission->is_sweep)
         code = job_request_from_json(json, &submission->job, err);
     else if (submission->kind == SUBMIT_SWEEP || json_object_get(json, "job"))
         code = sweep_request_from_json(json, &submission->sweep, err);
@@ -58,11 +65,10 @@ static enum error_code read_json(struct request *request, struct error *err)
     return code;
 }
 
-static enum error_code submit_json(struct request *request, struct error *err)
+static bool is_sweep_form(const struct request *request)
 {
-    (void)err;
-    submit(request, NULL);
-    return ERR_NONE;
+    enum submission_kind kind = ((const struct submission *)request->state)->kind;
+    return kind == SUBMIT_SWEEP || (kind == SUBMIT_EITHER && job_form_is_sweep(&request->fields));
 }
 
 /* Only the table can say whether a comma parts two names or lies inside one. */
@@ -70,15 +76,14 @@ static enum error_code read_form(struct request *request, const char *dataset,
                                  const struct table *table, struct error *err)
 {
     struct submission *submission = request->state;
-    submission->is_sweep =
-        submission->kind == SUBMIT_SWEEP ||
-        (submission->kind == SUBMIT_EITHER && job_form_is_sweep(&request->fields));
+    submission->is_sweep = is_sweep_form(request);
     sweep_request_free(&submission->sweep);
     if (submission->is_sweep)
         return sweep_request_from_job_form(&request->fields, dataset, table, &submission->sweep,
                                            err);
     struct job_request job;
-    if (job_request_from_form(&request->fields, dataset, table, &job, err))
+    if (job_request_inherit_form(submission->inherited, &request->fields, dataset, table, &job,
+                                 err))
         return err->code;
     job_request_free(&submission->job);
     submission->job = job;
@@ -112,6 +117,79 @@ static void submit_with_table(void *context, const struct answer *answer)
     request_release(request);
 }
 
+static enum error_code submit_form(struct request *request, struct error *err)
+{
+    const struct submission *submission = request->state;
+    /* A bad field is refused here, without waiting for the table. */
+    if (read_form(request, request->intake ? "upload" : NULL, NULL, err))
+        return err->code;
+    if (request->intake)
+        request_finish_table(request, submit_with_upload);
+    else
+        service_get_table(request->service,
+                          submission->is_sweep ? form_get(&request->fields, "dataset")
+                                               : submission->job.dataset,
+                          (struct caller){submit_with_table, request_hold(request)});
+    return ERR_NONE;
+}
+
+static enum error_code read_continuation(struct request *request, struct error *err)
+{
+    struct submission *submission = request->state;
+    return job_request_inherit_json(submission->inherited, submission->body, &submission->job, err);
+}
+
+static enum error_code submit_read(struct request *request, struct error *err)
+{
+    (void)err;
+    submit(request, NULL);
+    return ERR_NONE;
+}
+
+static enum error_code continue_job(struct request *request, const struct answer *parent,
+                                    struct error *err)
+{
+    struct submission *submission = request->state;
+    if (parent->error) {
+        *err = *parent->error;
+        if (err->code == ERR_NOT_FOUND)
+            error_set(err, ERR_UNKNOWN_NAME, "from", "from: %s", err->message);
+        return err->code;
+    }
+    if (!parent->job->request->dataset)
+        return error_set(err, ERR_WRONG_STATE, "from", "from: %s", parent->job->error->message);
+    if (!(submission->inherited = continuation_defaults(parent->job)))
+        return error_no_memory(err);
+    if (request->multipart)
+        return submit_form(request, err);
+    request_offload(request, read_continuation, submit_read);
+    return ERR_NONE;
+}
+
+static void parent_found(void *context, const struct answer *answer)
+{
+    struct request *request = context;
+    struct error err;
+    if (continue_job(request, answer, &err))
+        reply_error(request, &err);
+    request_release(request);
+}
+
+static void look_up_parent(struct request *request, const char *name)
+{
+    service_get_job(request->service, service_job_id(request->service, name),
+                    (struct caller){parent_found, request_hold(request)});
+}
+
+static enum error_code submit_json(struct request *request, struct error *err)
+{
+    const struct submission *submission = request->state;
+    if (!submission->body)
+        return submit_read(request, err);
+    look_up_parent(request, json_string_value(json_object_get(submission->body, "from")));
+    return ERR_NONE;
+}
+
 enum error_code work_submit(struct request *request, enum submission_kind kind,
                             request_answered *next, struct error *err)
 {
@@ -127,13 +205,9 @@ enum error_code work_submit(struct request *request, enum submission_kind kind,
         request_offload(request, read_json, submit_json);
         return ERR_NONE;
     }
-    /* A bad field is refused here, without waiting for the table. */
-    if (read_form(request, request->intake ? "upload" : NULL, NULL, err))
-        return err->code;
-    if (request->intake)
-        request_finish_table(request, submit_with_upload);
-    else
-        service_get_table(request->service, form_get(&request->fields, "dataset"),
-                          (struct caller){submit_with_table, request_hold(request)});
+    const char *from = form_get(&request->fields, "from");
+    if (!from || !*from || is_sweep_form(request))
+        return submit_form(request, err);
+    look_up_parent(request, from);
     return ERR_NONE;
 }

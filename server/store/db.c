@@ -6,9 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUSY_MILLISECONDS = 10000 };
+enum { BUSY_MILLISECONDS = 10000, KEPT_LOG_BYTES = 512 << 10 };
 
 struct prepared {
     const char *sql;
@@ -200,6 +201,13 @@ void db_drop_file(struct db *db, const struct file_name *name)
         DB_RUN(db, "DELETE FROM files WHERE name = ?1", sql_text(name->text));
 }
 
+uint64_t db_log_size(struct db *db)
+{
+    struct stat log;
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main"));
+    return stat(path, &log) == 0 ? (uint64_t)log.st_size : 0;
+}
+
 void db_shrink(struct db *db)
 {
     db->shrinks = db->may_use_reserve = true;
@@ -218,10 +226,18 @@ void db_remove_dropped(struct db *db)
     db->overdue = 0;
 }
 
-/* It cuts the database to its size, and lets the log start over in the room that it has. */
+/*
+ * It cuts the database to its size, and lets the log start over: in the room that it has, or from
+ * nothing if that is much. It waits for no reader.
+ */
 static void copy_log_back(struct db *db)
 {
-    (void)sqlite3_wal_checkpoint_v2(db->sqlite, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    bool cuts = db_log_size(db) > KEPT_LOG_BYTES;
+    sqlite3_busy_timeout(db->sqlite, 0);
+    sqlite3_wal_checkpoint_v2(db->sqlite, NULL,
+                              cuts ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_PASSIVE, NULL,
+                              NULL);
+    sqlite3_busy_timeout(db->sqlite, BUSY_MILLISECONDS);
 }
 
 static void begin(struct db *db)

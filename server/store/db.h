@@ -73,6 +73,8 @@ enum error_code db_end(struct db *db);
 void db_adopt_file(struct db *db, const struct file_name *name);
 /* The file is removed once the transaction has committed. */
 void db_drop_file(struct db *db, const struct file_name *name);
+/* Of the write-ahead log's file. */
+uint64_t db_log_size(struct db *db);
 /* Gives the pages of deleted rows back to the file system. It may use the reserve. */
 void db_shrink(struct db *db);
 /* Removes the files that are `overdue`, unless the backup is still under way. */

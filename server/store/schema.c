@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 /* Row N takes a database from version N to version N + 1. A released row never changes. */
 static const char *const migrations[] = {
@@ -22,6 +21,7 @@ static const char *const migrations[] = {
     "  parent TEXT, config BLOB NOT NULL, state BLOB NOT NULL);"
     "CREATE INDEX jobs_by_status ON jobs (status);"
     "CREATE INDEX jobs_but_trials ON jobs (number) WHERE id NOT LIKE '%-%';"
+    "CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;"
     "CREATE INDEX jobs_by_dataset ON jobs (dataset);"
     "CREATE INDEX jobs_by_dataset_and_status ON jobs (dataset, status);"
 
@@ -82,15 +82,6 @@ static const char settings[] = "PRAGMA auto_vacuum = INCREMENTAL;"
                                "PRAGMA secure_delete = FAST;"
                                "PRAGMA journal_size_limit = 8388608;";
 
-/* Closing a database folds its log into it, which only a build that knows it may do. */
-static void leave_untouched(struct db *db)
-{
-    struct stat log;
-    bool has_log = stat(sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main")), &log) == 0 &&
-                   log.st_size;
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
-}
-
 uint64_t schema_version(struct db *db)
 {
     db_begin(db);
@@ -101,7 +92,8 @@ uint64_t schema_version(struct db *db)
                   "the data directory has version %" PRIu64
                   " and this build reads up to version %zu; upgrade descentd",
                   version, COUNT(migrations));
-        leave_untouched(db);
+        /* Closing a database folds its log into it, which only a build that knows it may do. */
+        sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, db_log_size(db) > 0, NULL);
     }
     db_end(db);
     return version;

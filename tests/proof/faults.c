@@ -214,6 +214,32 @@ static void pause_and_resume(struct act *act)
     check_job(act, job);
 }
 
+/* A trial that the fault has failed changes those after it, so only the rest must be exact. */
+static void sweep(struct act *act)
+{
+    const char *body = quoted("{'job':{'dataset':'%s','target':'species','model':'linear',"
+                              "'epochs':3},%s}",
+                              dataset, act->body);
+    arm();
+    const struct outcome *made = TRY(.path = "/v1/sweeps", .body = body);
+    if (!is_accepted(made))
+        return;
+    const char *id = id_of(made->json), *path = format("/v1/sweeps/%s", id);
+    TRY(.path = format("%s?wait=true", path));
+    disarm();
+    assert_true(TRY(.path = format("%s?wait=true", path))->status);
+    const json_t *failed = CALL(200, .path = format("/v1/jobs?sweep=%s&status=failed", id));
+    if (size_at(failed, "data")) {
+        assert_is_the_fault(at(failed, "data.0.error"));
+        return;
+    }
+    const json_t *ended = CALL(200, .path = path);
+    if (json_is_null(at(ended, "error")))
+        expect(act, timeless_trials(ended));
+    else
+        assert_is_the_fault(at(ended, "error"));
+}
+
 static void ask(struct act *act)
 {
     const char *path =
@@ -288,13 +314,22 @@ static struct act acts[] = {
              "'validation':{'fraction':0.3,'group':'island'}"},
     {"train and validate", train,
      .body = "'target':'sex','epochs':2,'optimizer':'sgd','validation.dataset':''"},
-    {"train the recipe", train, .body = "'target':'species','epochs':2"},
+    {"train the recipe", train,
+     .body = "'target':'species','epochs':1,'validation':{'folds':2},'preset':'recipe','model':{'"
+             "hidden':[8],'embedding':'both'}"},
 
+    {"train and refit", train, .body = SMALL ",'refit':true,'average':0.9,'optimizer':'muon'"},
+    {"continue", train, .body = "'from':'','epochs':2"},
+    {"sweep", sweep,
+     .body = "'search':'tpe','trials':4,'parallelism':2,'rungs':[1],"
+             "'space':{'optimizer.lr':{'log':[1e-3,0.1]}}"},
     {"pause and resume", pause_and_resume,
      .body = "'target':'species','epochs':40,'batch_size':1,'model':{'hidden':[32]}"},
     {"predict", ask_after_restart, .path = "predict", .body = ""},
     {"predict CSV", ask, .path = "predict?format=csv&include=island", .body = ""},
     {"evaluate", ask, .path = "evaluate", .body = ""},
+    {"importance", ask, .path = "evaluate?importance=true", .body = ""},
+    {"export ONNX", ask, .path = "model?format=onnx"},
     {"export JSON", ask, .path = "model"},
     {"export tensors", ask, .path = "model?format=safetensors"},
     {"read events", ask, .path = "events"},
@@ -310,6 +345,7 @@ static void take_turn(struct act *act, size_t files)
     act->perform(act);
     disarm();
 
+    delete_newer("sweeps", NULL);
     delete_newer("jobs", paused);
     delete_newer("datasets", dataset);
     bool stuck = fault && fault->calls > 1;

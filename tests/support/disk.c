@@ -20,9 +20,9 @@ static int pretend_to_sync(void)
         usleep(disk.delay_ms * 1000);
     while (disk.stalled)
         usleep(1000);
-    if (!disk.full)
+    if (!disk.full && !disk.failing)
         return 0;
-    errno = ENOSPC;
+    errno = disk.full ? ENOSPC : EIO;
     return -1;
 }
 

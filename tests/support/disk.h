@@ -9,6 +9,7 @@ struct disk {
     atomic_uint delay_ms;   /* added to every sync */
     atomic_bool stalled;    /* syncs wait while this is set */
     atomic_bool full;       /* syncs fail with ENOSPC */
+    atomic_bool failing;    /* or with EIO */
     atomic_bool crowded;    /* nothing can be set aside */
     atomic_uint syncs;      /* that have begun */
     atomic_uint main_syncs; /* of those, on the main thread */

@@ -74,6 +74,7 @@ static enum progress upload(struct client *client)
 
 static enum progress submit(struct client *client)
 {
+    /* A sweep's fields start inside its "job", and close it. */
     const char *source = client->parent ? format("'from':'%s'", client->alias)
                                         : format("'dataset':'%s'", client->dataset);
     const struct outcome *made = TRY_FOR(
@@ -202,6 +203,21 @@ static enum progress check_job(struct client *client)
     return compare(client, (struct result){timeless_curve(client->events), weights});
 }
 
+static enum progress check_sweep(struct client *client)
+{
+    const struct outcome *sweep = TRY_FOR(200, .path = path_of(client, ""));
+    if (!sweep)
+        return STEP_UNANSWERED;
+    if (json_is_null(at(sweep->json, "finished_at")))
+        return resume_after_crash_loop(client);
+    assert_json(sweep->json, "status", "'succeeded'");
+    json_t *trials = keep_json(timeless_trials(sweep->json));
+    uint32_t weights;
+    if (!weights_sum(format("%s", text_at(sweep->json, "best")), &weights))
+        return STEP_UNANSWERED;
+    return compare(client, (struct result){json_incref(trials), weights});
+}
+
 static enum progress name_job(struct client *client)
 {
     const char *alias = format("load-%lu", client->serial);
@@ -265,10 +281,15 @@ static const struct plan plans[] = {
      {START, PAUSE, FINISH}},
     {"jobs", {"'target':'island','epochs':200,'batch_size':4,'keep':'last'"},
      {START, linger, linger, cancel_job, FINISH}},
-    {"jobs", {"'target':'species','epochs':12"},
+    {"jobs", {"'target':'species','epochs':8"},
      {START, PAUSE, FINISH}},
-    {"jobs", {"'target':'species','epochs':60,'batch_size':8,'optimizer':'rmsprop'"},
-     {START, watch, check_job, name_job, delete_alias, delete_parent, delete_dataset}},
+    {"jobs", {"'target':'species','epochs':60,'batch_size':8,'optimizer':'rmsprop','average':0.99,"
+              "'refit':true", "'epochs':80,'optimizer':{'lr':0.0003}"},
+     {START, watch, check_job, name_job, submit, PAUSE, watch, check_job,
+      delete_work, delete_alias, delete_parent, delete_dataset}},
+    {"sweeps", {"'target':'species','model':'mlp','epochs':27,'batch_size':8},'search':'tpe',"
+                "'trials':12,'parallelism':3,'space':{'optimizer.lr':{'log':[1e-4,0.1]}}"},
+     {START, check_sweep, delete_work, delete_dataset}},
 };
 /* clang-format on */
 
@@ -364,7 +385,7 @@ struct load_counts load_counts(const struct load *load)
 
 void assert_daemon_is_empty(void)
 {
-    for (const char *const *kind = LIST("datasets", "jobs", "aliases"); *kind; kind++)
+    for (const char *const *kind = LIST("datasets", "jobs", "sweeps", "aliases"); *kind; kind++)
         assert_json(assert_status(200, format("/v1/%s", *kind)), "data", "[]");
     /* What a refused or repeated request spooled is removed a moment after its answer. */
     for (int naps = 0; naps < MAX_NAPS && daemon_files(); naps++)

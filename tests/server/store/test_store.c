@@ -231,6 +231,104 @@ static void a_file_is_removed_only_by_a_write_that_commits(void **state)
     assert_int_equal(disk_count_files(path, format("files/%s", replace.adopt.text)), 1);
 }
 
+static off_t size_of(const char *name)
+{
+    struct stat status;
+    assert_int_equal(stat(format("%s/%s", path, name), &status), 0);
+    return status.st_size;
+}
+
+/* The database and its log as a crash would leave them now, in a folder of that name. */
+static const char *freeze(const char *name)
+{
+    const char *copy = format("%s/%s", path, name);
+    assert_int_equal(mkdir(copy, 0700), 0);
+    for (const char *const *file = LIST("descentd.db", "descentd.db-wal"); *file; file++) {
+        uv_fs_t request;
+        assert_int_equal(uv_fs_copyfile(NULL, &request, format("%s/%s", path, *file),
+                                        format("%s/%s", copy, *file), 0, NULL),
+                         0);
+        uv_fs_req_cleanup(&request);
+    }
+    return copy;
+}
+
+static void a_write_whose_sync_failed_does_not_come_back_after_a_crash(void **state)
+{
+    (void)state;
+    const char *original = path;
+    assert_int_equal(write_now((struct write){.key = "stored"}), ERR_NONE);
+    disk.failing = true;
+    assert_int_equal(write_now((struct write){.key = "refused"}), ERR_IO);
+    disk.failing = false;
+    path = freeze("crashed");
+    close_store();
+    assert_int_equal(open_store(&store).code, ERR_NONE);
+    path = original;
+    assert_int_equal(stored_keys(), 1);
+}
+
+static void the_log_of_a_newer_directory_is_left_as_it_is(void **state)
+{
+    (void)state;
+    const char *original = path;
+    struct write write = {0};
+    store_write(store, &write.errand, stamp_newer_version, note_turn);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    path = freeze("crashed");
+    close_store();
+    off_t database = size_of("descentd.db"), log = size_of("descentd.db-wal");
+    assert_contains(open_store(&store).message, "version 99");
+    assert_int_equal(size_of("descentd.db"), database);
+    assert_int_equal(size_of("descentd.db-wal"), log);
+    path = original;
+}
+
+static void a_dropped_file_stays_while_a_backup_runs(void **state)
+{
+    (void)state;
+    struct file_name file = spooled_file();
+    struct directory visited;
+    struct error err;
+    assert_int_equal(write_now((struct write){.key = "a", .adopt = file}), ERR_NONE);
+    assert_int_equal(directory_visit(&visited, path, &err), ERR_NONE);
+    assert_int_equal(folder_pin(&visited.files, &err), ERR_NONE);
+    assert_int_equal(write_now((struct write){.key = "b", .drop = file}), ERR_NONE);
+    close_store();
+    assert_int_equal(open_store(&store).code, ERR_NONE);
+    assert_int_equal(write_now((struct write){.key = "c", .refuses = true}), ERR_WRONG_STATE);
+    assert_int_equal(disk_count_files(path, "files/*"), 1);
+    directory_close(&visited);
+    for (int naps = 0; naps < 1000 && disk_count_files(path, "files/*"); naps++)
+        uv_sleep(10);
+    assert_int_equal(disk_count_files(path, "files/*"), 0);
+}
+
+static void add_large_row(void *errand, struct db *db)
+{
+    (void)errand;
+    db_script(db, "INSERT INTO settings VALUES ('large', zeroblob(20000000))");
+}
+
+static void delete_rows(void *errand, struct db *db)
+{
+    (void)errand;
+    db_script(db, "DELETE FROM settings");
+    db_shrink(db);
+}
+
+static void deleting_rows_frees_the_disk_at_once(void **state)
+{
+    (void)state;
+    struct write write = {0};
+    store_write(store, &write.errand, add_large_row, note_turn);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    assert_true(size_of("descentd.db") > 20000000);
+    store_write(store, &write.errand, delete_rows, note_turn);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    assert_in_range(size_of("descentd.db") + size_of("descentd.db-wal"), 0, 1000000);
+}
+
 #define STORE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -244,6 +342,10 @@ int main(void)
         STORE_TEST(writes_share_a_sync_and_are_done_in_order_after_it),
         STORE_TEST(a_refused_write_changes_nothing_and_spares_its_group),
         STORE_TEST(a_file_is_removed_only_by_a_write_that_commits),
+        STORE_TEST(a_write_whose_sync_failed_does_not_come_back_after_a_crash),
+        STORE_TEST(the_log_of_a_newer_directory_is_left_as_it_is),
+        STORE_TEST(a_dropped_file_stays_while_a_backup_runs),
+        STORE_TEST(deleting_rows_frees_the_disk_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
