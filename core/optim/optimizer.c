@@ -236,7 +236,9 @@ static const struct param schedule_free_params[] = {
 
 static double point_weight(const double *values, const struct optimizer_history *history)
 {
-    return pow(history->peak_lr, values[FREE_WEIGHT_LR_POWER]);
+    const double peak = history->peak_lr, power = values[FREE_WEIGHT_LR_POWER];
+    /* pow would take as long as a one-row step does. */
+    return power == 2 ? peak * peak : pow(peak, power);
 }
 
 static void advance_schedule_free(const double *values, uint64_t t, double lr,
