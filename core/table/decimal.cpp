@@ -43,5 +43,6 @@ read_run(const char *start, const char *end, char delimiter, size_t most, decima
 size_t decimal_read_run(const char *start, const char *end, char mark, char delimiter, size_t most,
                         decimal *numbers)
 {
-    return (mark == '.' ? read_run<'.'> : read_run<','>)(start, end, delimiter, most, numbers);
+    return mark == '.' ? read_run<'.'>(start, end, delimiter, most, numbers)
+                       : read_run<','>(start, end, delimiter, most, numbers);
 }
