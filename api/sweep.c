@@ -6,18 +6,26 @@
 
 enum { BRIEF_ROWS = 10 };
 
+/* A damaged record has lost its point. */
+static json_t *params_json(const struct sweep_view *sweep, size_t number)
+{
+    const struct trial_view *view = &sweep->views[number];
+    if (view->error_code == ERR_DAMAGED)
+        return json_object();
+    return view->params ? json_incref(view->params)
+                        : trial_params(sweep->request, sweep->trials[number].point);
+}
+
 static json_t *row_json(const struct sweep_view *sweep, size_t number)
 {
     const struct trial_view *view = &sweep->views[number];
     bool scored = isfinite(sweep->trials[number].score);
-    json_t *params = view->params ? json_incref(view->params)
-                                  : trial_params(sweep->request, sweep->trials[number].point);
     char id[TRIAL_ID_SIZE];
     trial_id(id, sweep->id, number);
     return json_pack("{ss sI ss ss? so so so so sI so}", "job", id, "trial", (json_int_t)number,
                      "status", job_status_names[view->status], "reason",
-                     view->pruned ? JOB_REASON_PRUNED : NULL, "params", params, "val_loss",
-                     json_finite(scored ? view->val_loss : NAN), "loss",
+                     view->pruned ? JOB_REASON_PRUNED : NULL, "params", params_json(sweep, number),
+                     "val_loss", json_finite(scored ? view->val_loss : NAN), "loss",
                      json_finite(scored ? view->loss : NAN), "metrics",
                      scored ? metrics_json(&view->metrics) : json_null(), "epochs",
                      (json_int_t)view->epochs, "train_seconds", json_finite(view->seconds));

@@ -106,6 +106,10 @@ static enum error_code read_job(const json_t *json, struct sweep_request *sweep,
         if (job_flatten(sweep->job, key, value, err))
             return err->code;
     }
+    if (member(sweep->job, "from"))
+        return error_set(err, ERR_INVALID, "from",
+                         "from: a sweep's trials start afresh; leave it out, or continue the job "
+                         "once for each setting");
     return ERR_NONE;
 }
 

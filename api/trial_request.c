@@ -86,6 +86,8 @@ void trial_write_param(struct bytes *out, const json_t *value)
     }
     if (json_is_string(value))
         write_printable(out, json_string_value(value));
+    else if (json_is_real(value))
+        bytes_printf(out, "%.10g", json_real_value(value));
     else if (!json_array_size(value))
         json_write(out, value);
 }

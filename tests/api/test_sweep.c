@@ -143,6 +143,7 @@ static void a_bad_sweep_is_refused_with_its_field_and_the_remedy(void **state)
         {JOB ",'compare':'all','rungs':[3],'prune':'none'", "rungs", "asha"},
         {"'job':{'dataset':'d'},'compare':'all'", "target", "required"},
         {"'job':{'dataset':'d','target':'y','epocs':1},'compare':'all'", "epocs", "\"epochs\""},
+        {"'job':{'dataset':'d','target':'y','from':'j'},'compare':'all'", "from", "afresh"},
         {JOB ",'space':{}", "space", "1 to 16"},
         {JOB ",'space':{'epochs':[]}", "space.epochs", "1 to 256"},
         {JOB ",'space':{'epochs':3}", "space.epochs", "list"},

@@ -1,6 +1,8 @@
 /* Sweeps, from the request to the leaderboard. */
 #include "tests/support/client_steps.h"
 
+#include <unistd.h>
+
 #define DATA ("data=@" PENGUINS)
 #define SMALL "'target':'body_mass_g','model':{'hidden':[16]},'epochs':27"
 #define TUNING                                                                  \
@@ -312,6 +314,40 @@ static void a_refused_sweep_leaves_nothing_and_a_repeated_one_is_made_once(void 
     assert_string_not_equal(text_at(client_call(&post)->json, "id"), id);
 }
 
+static void a_sweep_counts_as_one_job_and_gets_by_on_the_memory_for_one_trial(void **state)
+{
+    (void)state;
+    static const char wide[] = "'target':'species','model':{'hidden':[8,8192,8]},'epochs':3";
+    static const char members[] = "'compare':['adam'],'trials':5";
+    daemon_start(LIST("--max-queued", "2", "--memory", "56M"));
+    const char *dataset = upload_penguins();
+    const char *id = start(dataset, wide, members);
+    const json_t *sweep = finish(id);
+    assert_json(sweep, "progress.failed", "0");
+    assert_contains(dump(get("/v1/events?sweep=%s&types=notice", id)), "waiting_for_memory");
+
+    start(dataset, ENDLESS, TWO_RATES);
+    await_event(start(dataset, ENDLESS, TWO_RATES), "status", 2);
+    assert_problem(post_sweep(dataset, SMALL, TWO_RATES, 429), "too_many", NULL, "--max-queued");
+    post_job(dataset, SMALL, 429);
+}
+
+static void retention_removes_a_sweep_whole_unless_a_trial_has_an_alias(void **state)
+{
+    (void)state;
+    const char *dataset = upload_penguins();
+    const json_t *kept = finish(start(dataset, SMALL, TWO_RATES));
+    finish(start(dataset, SMALL, TWO_RATES));
+    CALL(.path = "/v1/aliases/winner", .method = "PUT", .expect = 200,
+         .body = quoted("{'job':'%s'}", text_at(kept, "best")));
+    daemon_stop();
+    daemon_start(LIST("--retain", "1s"));
+    for (int tries = 0; size_at(get("/v1/sweeps"), "data") > 1 && tries < 200; tries++)
+        usleep(50000);
+    assert_string_equal(page_ids(get("/v1/sweeps")), format("%s ", text_at(kept, "id")));
+    assert_int_equal(size_at(get("/v1/jobs"), "data"), 2);
+}
+
 static void a_ticket_for_a_sweep_opens_it_and_its_trials_and_nothing_else(void **state)
 {
     (void)state;
@@ -353,6 +389,8 @@ int main(void)
         DAEMON_TEST(cancelling_ends_every_trial_and_the_stream_and_frees_what_it_needed),
         DAEMON_TEST(sweeps_are_listed_and_take_their_trials_with_them),
         DAEMON_TEST(a_refused_sweep_leaves_nothing_and_a_repeated_one_is_made_once),
+        FLAGS_TEST(a_sweep_counts_as_one_job_and_gets_by_on_the_memory_for_one_trial),
+        DAEMON_TEST(retention_removes_a_sweep_whole_unless_a_trial_has_an_alias),
         DAEMON_TEST(a_ticket_for_a_sweep_opens_it_and_its_trials_and_nothing_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
