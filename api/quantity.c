@@ -58,7 +58,7 @@ struct quantity size_text(uint64_t bytes)
     double count = (double)bytes / 1024;
     for (; count >= 1024 && unit[1]; unit++)
         count /= 1024;
-    struct quantity size;
+    struct quantity size = {""};
     text_format(size.text, sizeof size.text, "%.1f %ciB", count, *unit);
     return size;
 }

@@ -67,19 +67,24 @@ void traffic_note(const struct exchange *exchange, bool complete)
     const struct route *route = exchange->match.route;
     unsigned status = exchange->answered_at > 0 ? exchange->status : 0;
     count(exchange, status);
-    char path[64 + MAX_ID_SIZE];
-    LOG_EVENT(status >= MHD_HTTP_INTERNAL_SERVER_ERROR ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO,
-              "request", LOG_TEXT("client", exchange->peer->address),
-              LOG_TEXT("method", exchange->head ? "HEAD"
-                                 : route        ? route->method
-                                                : NULL),
-              LOG_TEXT("path", route ? safe_path(exchange, status, path, sizeof path) : NULL),
-              LOG_NUMBER("status", status ? (double)status : NAN),
-              LOG_TEXT("code", exchange->refusal ? error_code_name(exchange->refusal) : NULL),
+    char room[64 + MAX_ID_SIZE];
+    const char *method = NULL, *path = NULL;
+    if (route) {
+        method = exchange->head ? "HEAD" : route->method;
+        path = safe_path(exchange, status, room, sizeof room);
+    }
+    enum log_level level =
+        status >= MHD_HTTP_INTERNAL_SERVER_ERROR ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO;
+    const char *code = exchange->refusal ? error_code_name(exchange->refusal) : NULL;
+    const char *ended = complete ? NULL : "early";
+    double answer = status ? (double)status : NAN;
+    LOG_EVENT(level, "request", LOG_TEXT("client", exchange->peer->address),
+              LOG_TEXT("method", method), LOG_TEXT("path", path), LOG_NUMBER("status", answer),
+              LOG_TEXT("code", code),
               LOG_TEXT("location", form_get(&exchange->headers, "Location")),
               LOG_NUMBER("received", exchange->received),
               LOG_NUMBER("ms", round((clock_seconds() - exchange->began_at) * 1e6) / 1e3),
-              LOG_TEXT("ended", complete ? NULL : "early"));
+              LOG_TEXT("ended", ended));
 }
 
 static void put_tallies(struct series series, const struct route *route,

@@ -207,15 +207,16 @@ struct claim *scheduler_next(struct scheduler *scheduler)
     if (!scheduler->idle || TAILQ_EMPTY(&scheduler->waiting))
         return NULL;
     struct claim *brief = find_brief(scheduler);
+    /* Until its turn ends, the threads that it lacks are kept idle for its next. */
     size_t due = brief ? size_min(brief->wanted, scheduler->threads / 2) : 0;
     size_t kept = brief ? size_min(due - size_min(brief->granted, due), scheduler->idle) : 0;
     if (brief && !brief->waiting && kept == scheduler->idle)
         return NULL;
-    struct claim *contender = brief && brief->waiting ? brief : choose(scheduler);
+    bool is_brief = brief && brief->waiting;
+    struct claim *contender = is_brief ? brief : choose(scheduler);
     struct claim *claim = contender;
     size_t threads = allowance(scheduler, contender);
-    threads =
-        contender == brief ? size_max(threads, kept) : size_min(threads, scheduler->idle - kept);
+    threads = is_brief ? size_max(threads, kept) : size_min(threads, scheduler->idle - kept);
     if (!threads)
         return NULL;
     withdraw(scheduler, contender);

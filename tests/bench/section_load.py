@@ -88,7 +88,8 @@ def listeners(bench: Bench) -> None:
             start = time.perf_counter()
             daemon.call("POST", path + "/cancel")
             read_until(streams, b"cancelled")
-            return [time.perf_counter() - start]
+            seconds = time.perf_counter() - start
+        return [seconds]
 
     ours = Contender(f"from a cancel until {LISTENERS:,} listeners have its event", turn)
     bench.race([ours])
