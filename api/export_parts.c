@@ -43,10 +43,10 @@ static void write_embedded_name(const struct model *model, size_t place, struct 
 {
     const struct network *network = model_network(model);
     const struct network_shape *shape = network_shape(network);
-    const size_t width = embedding_width(&shape->embedding), size = shape->embedding.size;
-    const size_t number = (place - shape->n_dense) / width,
-                 value = (place - shape->n_dense) % width;
-    const bool periodic = shape->embedding.frequencies && value < size;
+    const size_t size = shape->embedding.size, value = place - shape->n_dense;
+    const size_t kinds = shape->embedding.frequencies && shape->embedding.bins ? 2 : 1;
+    const size_t number = value / size / kinds;
+    const bool periodic = shape->embedding.frequencies && value / size % kinds == 0;
     scratch->size = 0;
     encoding_input_name(model_encoding(model), network_embedding(network, number).bins->input,
                         scratch);

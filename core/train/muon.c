@@ -101,7 +101,7 @@ void muon_gather(const struct muon *muon, const struct piece *piece, float *grad
 
 static void meet(struct muon_thread thread)
 {
-    if (thread.count > 1)
+    if (thread.count != 1)
         thread.team->barrier(thread.team, thread.index);
 }
 
