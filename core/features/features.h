@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/notice.h"
 #include "core/base/team.h"
+#include "core/features/moments.h"
 #include "core/features/samples.h"
 #include "core/table/table.h"
 
@@ -73,6 +74,14 @@ size_t encoding_classes(const struct encoding *encoding);
 /* One for regression and for two classes, else one a class. */
 size_t encoding_outputs(const struct encoding *encoding);
 
+/* Of the validation rows or, without any, of the training rows. */
+struct scored_targets {
+    size_t rows;
+    size_t *class_rows;
+    struct moments errors; /* of the training mean as a prediction, in the samples' units */
+    double distance;       /* the sum of their magnitudes */
+};
+
 /* The fitted result. Immutable and counted, so that jobs can share it. */
 struct features {
     struct encoding *encoding;
@@ -83,6 +92,7 @@ struct features {
      */
     size_t n_folds;
     size_t fold_start[MAX_FOLDS + 1];
+    struct scored_targets scored;
     size_t dropped_rows;
     struct notices notices;
     atomic_size_t references;

@@ -21,6 +21,7 @@ void features_release(struct features *features)
     encoding_release(features->encoding);
     samples_free(&features->train);
     samples_free(&features->validation);
+    free(features->scored.class_rows);
     notices_free(&features->notices);
     free(features);
 }
@@ -236,6 +237,7 @@ static const struct stage *const stages[] = {
     &(const struct stage){
         .begin = begin_blocks, .run = run_counting, .finish = finish_counting, .parallel = true},
     &(const struct stage){.begin = begin_blocks, .run = run_encoding, .parallel = true},
+    &scored_stage,
     &(const struct stage){.finish = finish_review},
 };
 

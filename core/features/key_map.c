@@ -4,39 +4,52 @@
 
 #include <stdlib.h>
 
-bool key_map_reserve(struct key_map *map, size_t count)
+/* Two would do, to finish before the map has to grow again. */
+enum { COPIED_EACH_TIME = 8, COPIED_AT_ONCE = 1 << 15, FIRST_CELLS = 16 };
+
+static void copy_cells(struct key_map *map, size_t count)
 {
-    if (2 * count <= map->capacity)
-        return true;
-    struct key_map grown = {.count = map->count, .capacity = 16};
-    while (grown.capacity < 2 * count)
-        grown.capacity *= 2;
-    grown.cells = array_alloc(grown.capacity, sizeof *grown.cells);
-    if (!grown.cells)
+    const size_t end = size_min(map->copied + count, map->former.capacity);
+    for (; map->copied < end; map->copied++) {
+        const struct key_map_cell *cell = &map->former.cells[map->copied];
+        if (cell->mark)
+            *key_table_probe(&map->table, cell->key) = *cell;
+    }
+    if (end < map->former.capacity)
+        return;
+    free(map->former.cells);
+    map->former = (struct key_table){0};
+    map->copied = 0;
+}
+
+static bool grow(struct key_map *map)
+{
+    struct key_table grown = {.capacity = size_max(FIRST_CELLS, 2 * map->table.capacity)};
+    if (!(grown.cells = calloc(grown.capacity, sizeof *grown.cells)))
         return false;
-    memset(grown.cells, 0xff, grown.capacity * sizeof *grown.cells);
-    for (size_t i = 0; i < map->capacity; i++)
-        if (map->cells[i].value != NOT_FOUND)
-            *key_map_probe(&grown, map->cells[i].key) = map->cells[i];
-    free(map->cells);
-    *map = grown;
+    map->former = map->table;
+    map->table = grown;
+    copy_cells(map, COPIED_AT_ONCE);
     return true;
 }
 
 uint32_t key_map_add(struct key_map *map, uint64_t key, uint32_t value)
 {
-    if (!key_map_reserve(map, map->count + 1))
+    uint32_t known = key_map_get(map, key);
+    if (known != NOT_FOUND)
+        return known;
+    if (2 * map->count == map->table.capacity && !grow(map))
         return NOT_FOUND;
-    struct key_map_cell *cell = key_map_probe(map, key);
-    if (cell->value == NOT_FOUND) {
-        *cell = (struct key_map_cell){key, value};
-        map->count++;
-    }
-    return cell->value;
+    *key_table_probe(&map->table, key) = (struct key_map_cell){key, value + 1};
+    map->count++;
+    if (map->former.cells)
+        copy_cells(map, COPIED_EACH_TIME);
+    return value;
 }
 
 void key_map_free(struct key_map *map)
 {
-    free(map->cells);
+    free(map->table.cells);
+    free(map->former.cells);
     *map = (struct key_map){0};
 }

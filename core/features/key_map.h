@@ -11,36 +11,39 @@
 
 struct key_map_cell {
     uint64_t key;
-    uint32_t value; /* NOT_FOUND in an empty cell */
+    uint32_t mark; /* the value plus one, so that fresh pages are empty without being touched */
 };
 
-/* Starts as {0}. */
-struct key_map {
+struct key_table {
     struct key_map_cell *cells;
-    size_t count, capacity; /* a power of two, at least twice the count */
+    size_t capacity; /* a power of two */
 };
 
-static inline size_t key_map_home(const struct key_map *map, uint64_t key)
-{
-    return ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(map->capacity) + 1);
-}
+/* Starts as {0}. A large one grows a few cells at a time, so that no addition takes long. */
+struct key_map {
+    struct key_table table;  /* at most half full */
+    struct key_table former; /* until all its cells have been copied */
+    size_t count, copied;
+};
 
-/* Where `key` is, or belongs. The map has cells. */
-static inline struct key_map_cell *key_map_probe(const struct key_map *map, uint64_t key)
+/* Where `key` is, or belongs. The table has cells. */
+static inline struct key_map_cell *key_table_probe(const struct key_table *table, uint64_t key)
 {
-    size_t at = key_map_home(map, key);
-    while (map->cells[at].value != NOT_FOUND && map->cells[at].key != key)
-        at = (at + 1) & (map->capacity - 1);
-    return &map->cells[at];
+    size_t at =
+        ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(table->capacity) + 1);
+    while (table->cells[at].mark && table->cells[at].key != key)
+        at = (at + 1) & (table->capacity - 1);
+    return &table->cells[at];
 }
 
 static inline uint32_t key_map_get(const struct key_map *map, uint64_t key)
 {
-    return map->cells ? key_map_probe(map, key)->value : NOT_FOUND;
+    uint32_t mark = map->table.cells ? key_table_probe(&map->table, key)->mark : 0;
+    if (!mark && map->former.cells)
+        mark = key_table_probe(&map->former, key)->mark;
+    return mark - 1;
 }
 
-/* Makes room for `count` keys in all. False if there is none. */
-bool key_map_reserve(struct key_map *map, size_t count);
 /* The value of `key`, which becomes `value` if it is new. NOT_FOUND if there is no room. */
 uint32_t key_map_add(struct key_map *map, uint64_t key, uint32_t value);
 void key_map_free(struct key_map *map);

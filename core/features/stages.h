@@ -51,7 +51,7 @@ struct stage {
 };
 
 extern const struct stage folds_stage, target_stage, parts_stage, levels_stage, features_stage,
-    sample_stage, quartiles_stage;
+    sample_stage, quartiles_stage, scored_stage;
 
 /* Of values with this mean, standard deviation and range. A robust one awaits its quartiles. */
 struct scaling scaling_fit(enum scale scale, double mean, double deviation, double low,

@@ -1,65 +1,46 @@
-/* The baseline is scored as a model whose outputs are the same for every row. */
+/* The metrics of a model that says the same for every row follow from the targets' sums alone. */
 #include "core/model/metrics.h"
 
-#include "core/base/memory.h"
-#include "core/model/answers.h"
+#include "core/features/encoding.h"
 
-#include <stdlib.h>
-
-enum { STRIDE = 64 };
-
-/* A class that no training row has still needs a finite loss. */
-static double log_share(const struct encoded_target *target, size_t number)
+static void score_mean(const struct encoded_target *target, const struct scored_targets *scored,
+                       double *values)
 {
-    return log(fmax(target->classes[number].share, 1e-15));
+    const double bias = moments_mean(&scored->errors);
+    const double deviation = moments_deviation(&scored->errors);
+    values[METRIC_RMSE] = hypot(bias, deviation) * target->deviation;
+    values[METRIC_MAE] = scored->distance / (double)scored->rows * target->deviation;
+    values[METRIC_R2] = deviation > 0 ? 0 - (bias / deviation) * (bias / deviation) : NAN;
 }
 
-static double constant_output(const struct encoded_target *target, size_t output)
+static void score_shares(const struct encoded_target *target, const struct scored_targets *scored,
+                         double *values)
 {
-    if (target->labels.count == 0)
-        return (target->mean - target->centre) / target->deviation;
-    if (target->labels.count == 2)
-        return log_share(target, 1) - log_share(target, 0);
-    return log_share(target, output);
-}
-
-/* `values` has room for the outputs of STRIDE rows, and then for a loss for each class. */
-static void score_constant(struct scorer *scorer, const struct encoding *encoding,
-                           const struct samples *samples, float *values)
-{
-    const struct encoded_target *target = &encoding->target;
-    float *class_losses = values + encoding_outputs(encoding) * STRIDE;
-    for (size_t i = 0; i < encoding_outputs(encoding) * STRIDE; i++)
-        values[i] = i % STRIDE ? values[i - 1] : (float)constant_output(target, i / STRIDE);
-    for (size_t i = 0; i < target->labels.count; i++)
-        class_losses[i] = (float)-log_share(target, i);
-
-    float losses[STRIDE] = {0};
-    for (size_t first = 0; first < samples->rows; first += STRIDE) {
-        size_t count = size_min(STRIDE, samples->rows - first);
-        for (size_t i = 0; target->labels.count && i < count; i++)
-            losses[i] = class_losses[(size_t)samples->target[first + i]];
-        scorer_add(scorer, samples, first, count, &(struct outputs){values, losses, STRIDE});
+    const size_t classes = target->labels.count;
+    const double rows = (double)scored->rows;
+    size_t chosen = classes == 2 ? target->positive : 0;
+    size_t occurring = 0;
+    double loss = 0;
+    for (size_t i = 0; i < classes; i++) {
+        /* A class that no training row has still needs a finite loss. */
+        loss -= (double)scored->class_rows[i] * log(fmax(target->classes[i].share, 1e-15));
+        occurring += scored->class_rows[i] > 0;
+        chosen = target->classes[i].share > target->classes[chosen].share ? i : chosen;
+    }
+    const double correct = (double)scored->class_rows[chosen];
+    values[METRIC_ACCURACY] = correct / rows;
+    values[METRIC_LOG_LOSS] = loss / rows;
+    values[METRIC_F1_MACRO] = 2 * correct / (correct + rows) / (double)occurring;
+    if (classes == 2 && occurring == 2) {
+        values[METRIC_AUC] = 0.5;
+        values[METRIC_AVERAGE_PRECISION] = (double)scored->class_rows[target->positive] / rows;
     }
 }
 
-enum error_code metrics_baseline(const struct features *features, struct metrics *baseline,
-                                 struct error *err)
+struct metrics metrics_baseline(const struct features *features)
 {
-    const struct encoding *encoding = features->encoding;
-    const struct samples *samples =
-        features->validation.rows ? &features->validation : &features->train;
-    struct scorer *scorer;
-    if (scorer_create(encoding, samples->rows, &scorer, err))
-        return err->code;
-    float *values =
-        calloc(encoding_outputs(encoding) * STRIDE + encoding_classes(encoding), sizeof *values);
-    enum error_code code = values ? ERR_NONE : error_no_memory(err);
-    if (values) {
-        score_constant(scorer, encoding, samples, values);
-        *baseline = scorer_metrics(scorer);
-    }
-    free(values);
-    scorer_free(scorer);
-    return code;
+    const struct encoded_target *target = &features->encoding->target;
+    struct metrics metrics = metrics_none();
+    (target->labels.count ? score_shares : score_mean)(target, &features->scored, metrics.values);
+    return metrics;
 }

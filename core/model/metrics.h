@@ -73,7 +73,6 @@ enum error_code scorer_report(struct scorer *scorer, struct report *report, stru
 void scorer_free(struct scorer *scorer);
 
 /* The metrics of predicting the training mean or class shares, on the rows that score a model. */
-enum error_code metrics_baseline(const struct features *features, struct metrics *baseline,
-                                 struct error *err);
+struct metrics metrics_baseline(const struct features *features);
 
 #endif

@@ -91,9 +91,9 @@ enum error_code phase_build(struct trainer *trainer, struct budget *budget, stru
         return code;
     binner_clear(&trainer->binner);
     if (scoring_init(&trainer->scoring, trainer->learners.items->network, features,
-                     size_max(features->train.rows, features->validation.rows), err) ||
-        metrics_baseline(features, &trainer->baseline, err))
+                     size_max(features->train.rows, features->validation.rows), err))
         return err->code;
+    trainer->baseline = metrics_baseline(features);
     EACH_LEARNER(learner, trainer)
     trainer->epoch_steps =
         size_max(trainer->epoch_steps, stepper_steps_per_epoch(learner->stepper));

@@ -52,9 +52,11 @@ void inputs_read_validation(struct inputs *inputs, const struct directory *direc
     file_path(&directory->spool, &scratch, path);
     struct read_hints hints = {.columns = columns,
                                .n_columns = table_columns(inputs->source.table)};
-    struct read_request request = {
-        .options = &inputs->validation_options, .hints = &hints, .path = path};
-    if (file_check_source(source, inputs->validation_digest, err) ||
+    struct read_request request = {.options = &inputs->validation_options,
+                                   .hints = &hints,
+                                   .path = path,
+                                   .stop = &inputs->abandoned};
+    if (file_check_source(source, inputs->validation_digest, &inputs->abandoned, err) ||
         table_read_file(&request, source, NULL, &inputs->source.validation, err))
         text_format(err->field, sizeof err->field, "validation.dataset");
     file_remove(&directory->spool, &scratch);

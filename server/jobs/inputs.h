@@ -9,6 +9,7 @@
 struct inputs {
     struct errand errand; /* holds the error, if there is one */
     struct feature_source source;
+    atomic_bool abandoned; /* set it to have `done` called soon, with or without the tables */
 
     struct service *service;
     const struct job_request *request;

@@ -178,6 +178,8 @@ void job_advance(struct job *job)
     orders_answer(job);
     if (job->phase == JOB_AWAY) {
         follow_from_afar(job);
+    } else if (job->phase == JOB_OPENING && is_to_rest(job, goal_of(job))) {
+        job->engine.inputs.abandoned = true;
     } else if (job->phase == JOB_PARKED || job->phase == JOB_BETWEEN) {
         enum job_status goal = goal_of(job);
         if (is_to_rest(job, goal))

@@ -7,7 +7,9 @@ static void opened(void *context)
     struct job *job = context;
     const struct error *err = &job->engine.inputs.errand.error;
     job->phase = JOB_BETWEEN;
-    if (err->code)
+    if (job->engine.inputs.abandoned)
+        training_park(job, false);
+    else if (err->code)
         job_fail(job, err);
     else
         share_join(&job->service->shares, &job->sharer);

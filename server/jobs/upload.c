@@ -240,7 +240,7 @@ static void source_checked(void *errand)
 static void check_source(void *errand, struct error *err)
 {
     const struct upload *upload = ((struct upload_call *)errand)->upload;
-    file_check_source(upload->source_path, upload->digest, err);
+    file_check_source(upload->source_path, upload->digest, NULL, err);
 }
 
 static void source_found(void *errand)

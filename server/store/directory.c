@@ -279,7 +279,7 @@ enum error_code file_read(const struct folder *folder, const struct file_name *n
 }
 
 enum error_code file_check_source(const char *path, const uint8_t digest[DIGEST_SIZE],
-                                  struct error *err)
+                                  const atomic_bool *stop, struct error *err)
 {
     gnutls_hash_hd_t hash;
     if (gnutls_hash_init(&hash, GNUTLS_DIG_SHA256))
@@ -287,9 +287,11 @@ enum error_code file_check_source(const char *path, const uint8_t digest[DIGEST_
     int file = open(path, O_RDONLY | O_CLOEXEC);
     char block[HASHED_AT_ONCE];
     ssize_t size = -1;
-    while (file >= 0 && (size = read(file, block, sizeof block)) > 0)
+    while (file >= 0 && (size = read(file, block, sizeof block)) > 0 && !(stop && *stop))
         gnutls_hash(hash, block, (size_t)size);
-    enum error_code code = size ? error_system(err, errno, "reading a stored upload") : ERR_NONE;
+    enum error_code code =
+        size ? error_system(err, size > 0 ? ECANCELED : errno, "reading a stored upload")
+             : ERR_NONE;
     if (file >= 0)
         close(file);
     uint8_t found[DIGEST_SIZE];

@@ -66,9 +66,10 @@ enum error_code file_create(const struct folder *folder, const struct file_name 
 enum error_code file_sync(const char *path, uint64_t *size, struct error *err);
 enum error_code file_read(const struct folder *folder, const struct file_name *name,
                           struct bytes *content, struct error *err);
-/* An upload's bytes have no checksum but their SHA-256. Others are ERR_DAMAGED. */
+/* An upload's bytes have no checksum but their SHA-256. Others are ERR_DAMAGED. It gives up once
+ * `stop`, which may be NULL, is true. */
 enum error_code file_check_source(const char *path, const uint8_t digest[DIGEST_SIZE],
-                                  struct error *err);
+                                  const atomic_bool *stop, struct error *err);
 void file_remove(const struct folder *folder, const struct file_name *name);
 
 #endif

@@ -144,10 +144,9 @@ static void outputs_that_are_not_finite_give_no_metric_but_nan(void **state)
 static struct metrics baseline_of(const char *training, const char *validation)
 {
     struct fit fit = fit_start(training, "y");
-    struct metrics baseline;
     fit.source.validation = table_of_text(validation, NULL);
     fit_run(&fit);
-    assert_int_equal(metrics_baseline(fit.features, &baseline, &fit.err), ERR_NONE);
+    struct metrics baseline = metrics_baseline(fit.features);
     fit_free(&fit);
     return baseline;
 }
@@ -157,11 +156,13 @@ static void the_baseline_predicts_the_training_mean_or_shares(void **state)
     (void)state;
     struct metrics mean = baseline_of("x,y\n1,0.5\n2,2\n4,3.5\n", "x,y\n1,3\n2,5\n");
     assert_within(mean.values[METRIC_MAE], 2, 1e-6);
+    assert_within(mean.values[METRIC_RMSE], sqrt(5), 1e-6);
     assert_within(mean.values[METRIC_R2], 1 - 5, 1e-5);
 
     struct metrics two = baseline_of("x,y\n1,a\n2,a\n4,a\n5,b\n", "x,y\n1,a\n2,b\n3,b\n");
     assert_within(two.values[METRIC_ACCURACY], 1 / 3.0, 1e-12);
     assert_within(two.values[METRIC_LOG_LOSS], -(log(0.75) + 2 * log(0.25)) / 3, 1e-6);
+    assert_within(two.values[METRIC_F1_MACRO], (0.5 + 0) / 2, 1e-12);
     assert_within(two.values[METRIC_AUC], 0.5, 0);
     assert_within(two.values[METRIC_AVERAGE_PRECISION], 2 / 3.0, 1e-12);
 
