@@ -41,8 +41,8 @@ async function problemOf(response) {
 }
 
 /**
- * Asks for the token when the daemon wants one. A GET waits for a daemon that is away; any other
- * call fails, as it may not be safe to repeat.
+ * Asks for the token when the daemon wants one. A GET waits for a daemon that is away or full; any
+ * other call fails, as it may not be safe to repeat.
  * @param {Call} call
  * @param {AbortSignal} [signal]
  */
@@ -59,7 +59,7 @@ export async function request(call, signal) {
 
     const away = !response || [502, 503, 504].includes(response.status);
     daemon.dispatchEvent(new Event(away ? "offline" : "online"));
-    if (away && !call.method) await sleep(1000, signal);
+    if ((away || response.status === 429) && !call.method) await sleep(1000, signal);
     else if (!response) throw new Error("The daemon did not answer. Is it running?");
     else if (response.status === 401) await askForToken(token);
     else if (response.ok) return response;

@@ -3,13 +3,14 @@ import { h, update } from "./dom.js";
 import { label } from "./format.js";
 import { plot } from "./plot.js";
 import { throttle } from "./timing.js";
-import { card, segments, select } from "./widgets.js";
+import { card, segments } from "./widgets.js";
 
 /** @typedef {import("./curve.js").Curve} Curve */
 /** @typedef {{name: string, curve: Curve, index: number}} Runner */
 
 const REST_MS = 60;
 const COLORS = 10;
+const FAINT = /** @type {const} */ ({ style: "faint" });
 
 /** @type {Record<string, Axis>} */
 const AXES = {
@@ -83,7 +84,7 @@ export function jobCurves(epochs, steps, signal) {
     /** @type {(curve: Curve, x: string, y: string, color: string) => Series[]} */
     const lines = (curve, x, y, color) => {
       const line = { label: label(y), color, points: curve.points(x, y, smoothing) };
-      return smoothing ? [line, { ...line, style: "faint", points: curve.points(x, y) }] : [line];
+      return smoothing ? [line, { ...line, ...FAINT, points: curve.points(x, y) }] : [line];
     };
     const series = [
       ...lines(epochs, x, "val_loss", "series-1"),
@@ -122,20 +123,28 @@ export function jobCurves(epochs, steps, signal) {
 
 /**
  * @param {{title: string, about?: string}} head
+ * @param {string} chosen the number to draw at first
  * @param {() => Runner[]} runners
  * @param {AbortSignal} signal
  */
-export function overlayCurves(head, runners, signal) {
+export function overlayCurves(head, chosen, runners, signal) {
   const redraw = throttle(draw, REST_MS, signal);
   const settings = controls(redraw, true);
-  const quantity = select(["val_loss"], "", { "aria-label": "Vertical axis" });
+  const quantity = h("select", { "aria-label": "Vertical axis" });
   const keys = h("div", "row legend");
   const chart = plot(head.title, signal, "tall");
   /** @type {Set<number>} */
   const hidden = new Set();
-  let chosen = "val_loss";
+  /** @type {number | null} the runner whose name is pointed at */
+  let singled = null;
   quantity.addEventListener("input", () => (chosen = quantity.value));
   settings.element.prepend(quantity);
+
+  /** @param {number | null} index */
+  function single(index) {
+    singled = index;
+    redraw();
+  }
 
   /** @param {Runner} runner */
   function toggle({ index, name }) {
@@ -144,7 +153,14 @@ export function overlayCurves(head, runners, signal) {
       redraw();
     };
     const pressed = String(!hidden.has(index));
-    const attributes = { class: "key", "aria-pressed": pressed, "data-key": index, onclick };
+    const attributes = {
+      class: "key",
+      "aria-pressed": pressed,
+      "data-key": index,
+      onclick,
+      onpointerenter: () => single(index),
+      onpointerleave: () => single(null),
+    };
     return h("button", attributes, markOf(index), h("span", "clip", name));
   }
 
@@ -158,12 +174,14 @@ export function overlayCurves(head, runners, signal) {
     quantity.value = y;
     quantity.hidden = !names.size;
 
+    const isOneSingled = all.some(({ index }) => index === singled && !hidden.has(index));
     const series = all
       .filter(({ index }) => !hidden.has(index))
       .map(({ name, curve, index }) => ({
         label: name,
         points: curve.points(x, y, smoothing),
         ...lookOf(index),
+        ...(isOneSingled && index !== singled && FAINT),
       }));
     chart.draw({ series, x: axis, y: { log } });
     update(keys, ...all.map(toggle));

@@ -9,6 +9,7 @@ export const MOST_EVENTS = 200_000;
 export class Curve {
   length = 0;
   #stride = 1;
+  #best = Infinity;
   /** @type {Map<string, number[]>} */
   columns = new Map();
 
@@ -16,6 +17,10 @@ export class Curve {
   add(event) {
     if (this.length > MOST_EVENTS * this.#stride) this.#halve();
     const slot = Math.ceil(this.length++ / this.#stride);
+    if (typeof event.val_loss === "number") {
+      this.#best = Math.min(this.#best, event.val_loss);
+      this.#set("best", slot, this.#best);
+    }
     for (const name of NUMBERS) this.#set(name, slot, event[name]);
     for (const name in event.metrics) this.#set(name, slot, event.metrics[name]);
   }
@@ -77,12 +82,14 @@ function smooth(values, decay) {
   if (!decay) return values;
   let sum = 0;
   let weight = 0;
-  return values.map((value) => {
-    if (Number.isNaN(value)) return value;
-    sum = decay * sum + value;
+  const averages = values.slice();
+  for (let i = 0; i < values.length; i++) {
+    if (Number.isNaN(values[i])) continue;
+    sum = decay * sum + values[i];
     weight = decay * weight + 1;
-    return sum / weight;
-  });
+    averages[i] = sum / weight;
+  }
+  return averages;
 }
 
 /** The epochs of many jobs. */

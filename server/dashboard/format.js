@@ -70,6 +70,7 @@ export function flatten(fields, prefix = "") {
 
 /** @type {Record<string, string>} */
 const LABELS = {
+  best: "Best validation loss so far",
   val_loss: "Validation loss",
   loss: "Training loss",
   lr: "Learning rate",
@@ -107,6 +108,7 @@ export function headline(metrics) {
 
 /** @param {Job} job */
 export function jobName({ name, config, sweep, id }) {
+  if (!config) return id;
   const method = config.preset === "recipe" ? "automatic" : config.optimizer.name;
   if (sweep) return `Trial ${Number(id.slice(sweep.length + 1))} · ${config.optimizer.name}`;
   return name ?? `${config.target} · ${method}`;

@@ -29,7 +29,13 @@ export function plot(name, signal, kind = "") {
     shown = figure;
     const fits = (/** @type {Point} */ { x, y }) =>
       (x > 0 || !figure.x.log) && (y > 0 || !figure.y.log);
-    const datasets = figure.series.map((each) => dataset(each, each.points.filter(fits)));
+    // Chart.js takes points that it need not parse to be in order.
+    const datasets = figure.series.map((each) =>
+      dataset(
+        each,
+        each.points.filter(fits).sort((a, b) => a.x - b.x),
+      ),
+    );
     element.classList.toggle("blank", !datasets.some(({ data }) => data.length));
     chart.data.datasets = datasets;
     chart.options = options(figure);
@@ -55,7 +61,7 @@ function dataset({ label, color: name, style = "line" }, data) {
     showLine: !isCloud,
     borderColor: color(name, style === "faint" ? 0.2 : 1),
     backgroundColor: color(name, style === "rings" ? 0.1 : isDense ? 0.4 : 1),
-    borderWidth: style === "dots" ? 0 : isDense || style !== "line" ? 1.25 : 2,
+    borderWidth: style === "dots" ? 0 : isDense || style === "rings" ? 1.25 : 2,
     borderDash: style === "dashed" ? [6, 3] : [],
     borderJoinStyle: /** @type {const} */ ("bevel"),
     pointRadius: isCloud || data.length === 1 ? (isDense ? 2.5 : 4) : 0,
@@ -120,11 +126,11 @@ function scale({ title, log, whole, fromZero, names }, isRoomy) {
 
   /** @param {import("chart.js").Scale} axis */
   function afterBuildTicks(axis) {
-    const room = axis.isHorizontal() ? axis.width / 90 : axis.height / 45;
+    const room = axis.isHorizontal() ? axis.width / 60 : axis.height / 30;
     const ticks = (log ? logTicks : linearTicks)(
       axis.min,
       axis.max,
-      Math.max(4, Math.min(room, 9)),
+      Math.max(4, Math.min(room, 10)),
     );
     const values = names
       ? [...names.keys()]

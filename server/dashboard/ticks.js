@@ -18,8 +18,9 @@ export function linearTicks(min, max, most) {
 /** @type {typeof linearTicks} */
 export function logTicks(min, max, most) {
   const decades = Math.log10(max / min);
-  if (!(decades > 1 && Number.isFinite(decades))) return linearTicks(min, max, most);
+  if (!(decades > 0.6 && Number.isFinite(decades))) return linearTicks(min, max, most);
   const digits = [
+    [1, 1.5, 2, 3, 5, 7],
     [1, 2, 5],
     [1, 3],
   ].find(({ length }) => length * decades <= most) ?? [1];

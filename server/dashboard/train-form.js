@@ -101,7 +101,7 @@ function variantFields(title, variants, first) {
 }
 
 /**
- * A sweep around a job. What the sweep varies is taken out of the job.
+ * A sweep around a job.
  * @param {Fields} job
  * @param {number} rate the middle of the learning rates to try
  */
@@ -112,8 +112,6 @@ function tuning(job, rate) {
   };
   space["optimizer.weight_decay"] = { log: [1e-5, 0.1] };
   if (job.model?.name !== "linear") space["model.dropout"] = { uniform: [0, 0.3] };
-  for (const [group, name] of Object.keys(space).map((path) => path.split(".")))
-    delete job[group]?.[name];
   return { job, space, search: "tpe", trials: 32 };
 }
 

@@ -53,6 +53,7 @@ interface Job {
   reason: string | null;
   sweep: string | null;
   worker: string | null;
+  /** Null if the job's record is damaged, and then a view shows only its error. */
   config: Fields;
   progress: { epoch: number; epochs: number; fraction: number; eta_seconds: number | null };
   rows: { train: number; validation: number } | null;

@@ -40,10 +40,10 @@ export async function compareView(list, signal) {
 
   const runners = () =>
     jobs.map((job, index) => ({ name: jobName(job), curve: curves.of(job.id), index }));
-  const overlay = overlayCurves({ title: "Curves" }, runners, signal);
+  const overlay = overlayCurves({ title: "Curves" }, "val_loss", runners, signal);
 
   function show() {
-    const configs = jobs.map((job) => flatten(job.config));
+    const configs = jobs.map((job) => flatten(job.config ?? {}));
     const paths = differences(configs);
     const apart = paths.filter((path) => SCALE_OF_LOSS.includes(path));
     update(
@@ -95,7 +95,7 @@ export async function compareView(list, signal) {
     "stack",
     pageHead(
       `Overlay of ${count(jobs.length, "job")}`,
-      h("p", "facts", "Press a name under the chart to hide its curve."),
+      h("p", "facts", "Point at a name to single out its curve, or press it to hide it."),
       linkButton(),
     ),
     warning,

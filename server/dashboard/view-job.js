@@ -9,7 +9,7 @@ import { downloadCard, predictCard } from "./predict.js";
 import { metricTiles, resultCards } from "./results.js";
 import { follow } from "./stream.js";
 import { throttle } from "./timing.js";
-import { badge, note, notices, pageHead, progressBar } from "./widgets.js";
+import { badge, emptyPage, note, notices, pageHead, progressBar } from "./widgets.js";
 
 /**
  * @param {Job} job
@@ -72,6 +72,10 @@ function settings({ config }) {
 export async function jobView(id, signal) {
   /** @type {Job} */
   let job = await get(`v1/jobs/${id}`, signal);
+  if (!job.config) {
+    const remove = deleteAction(`v1/jobs/${job.id}`, "Nothing of it can be read.");
+    return emptyPage("This job is damaged", job.error?.message ?? "", remove);
+  }
   const dataset = await findDataset(job.config.dataset, signal);
   const epochs = new Curve();
   const steps = new Curve();
@@ -116,6 +120,7 @@ export async function jobView(id, signal) {
     noticed = job.notices.length;
     update(tiles, ...metricTiles(job));
     if (isFinal || !config.hasChildNodes()) config.replaceChildren(...settings(job));
+    curves.element.hidden = isFinal && !epoch && !job.config.log_every;
     if (isFinal && job.best_epoch !== null) showResults();
   }
 

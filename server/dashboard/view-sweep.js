@@ -69,7 +69,7 @@ function standings(sweep, most) {
       h("span", "muted", String(place + 1)),
       h("a", link, drawn[place] ? markOf(drawn[place].index) : h("i", "mark none"), name),
       ...paths.map((path) => setting(trial.params[path])),
-      h("b", "", number(trial.val_loss)),
+      h("b", "", trial.val_loss?.toPrecision(4) ?? "–"),
       headline(trial.metrics),
       number(trial.epochs),
       duration(trial.train_seconds),
@@ -114,6 +114,7 @@ export async function sweepView(id, signal) {
     isRace
       ? { title: "Race", about: "Each optimizer at the best learning rate found for it." }
       : { title: "Leading trials", about: `The best ${DRAWN_TRIALS}, by validation loss.` },
+    "best",
     () => leaders(sweep).map((each) => ({ ...each, curve: curves.of(each.trial.job) })),
     signal,
   );
