@@ -2,11 +2,26 @@
 
 #include "server/log.h"
 
+#include <float.h>
+#include <math.h>
+
+/* Until the trainer has a pace to go by. It need only tell a second from an hour. */
+static double guess_seconds(const struct train_config *config, const struct table *table)
+{
+    static const double WEIGHT_BYTES_A_SECOND = 4e10; /* that a core takes a row through */
+    double seconds = (double)config->epochs * (double)table_rows(table) *
+                     (double)config->outline.model_bytes / WEIGHT_BYTES_A_SECOND;
+    return config->max_seconds > 0 ? fmin(seconds, config->max_seconds) : seconds;
+}
+
 static void opened(void *context)
 {
     struct job *job = context;
     const struct error *err = &job->engine.inputs.errand.error;
+    const struct table *table = job->engine.inputs.source.table;
     job->phase = JOB_BETWEEN;
+    if (table)
+        job->claim.remaining = guess_seconds(job->engine.config, table);
     if (job->engine.inputs.abandoned)
         training_park(job, false);
     else if (err->code)
@@ -191,7 +206,9 @@ void training_absorb(struct job *job)
     if (engine->advanced) {
         job->tempo.trained += engine->served;
         job->claim.served += engine->served * engine->threads;
-        job->claim.remaining = engine->slice.status.eta_seconds;
+        /* At 0 it has yet to score its model, and is as near its end as can be. */
+        if (!isnan(engine->slice.status.eta_seconds))
+            job->claim.remaining = fmax(engine->slice.status.eta_seconds, DBL_MIN);
         job->claim.wanted = engine->threads_wanted;
         absorb(job, &engine->slice);
         if (engine->take_checkpoint && !job_status_is_final(job->outcome))

@@ -47,12 +47,12 @@ static void a_key_with_another_request_is_refused(void **state)
 static void a_repeated_upload_replays_the_stream_and_stores_nothing(void **state)
 {
     (void)state;
-    const struct reply *first =
-        CALL(.path = "/v1/train", .expect = 200, .headers = KEY("a"),
-             .parts = LIST("data=@" PENGUINS, "target=species", "optimizer=sgd", "epochs=3"));
-    const struct reply *second =
-        CALL(.path = "/v1/train", .expect = 200, .headers = KEY("a"),
-             .parts = LIST("epochs=3", "optimizer=sgd", "target=species", "data=@" PENGUINS));
+    const struct reply *first = CALL(.path = "/v1/train", .expect = 200, .headers = KEY("a"),
+                                     .parts = LIST(format("data=@%s", PENGUINS), "target=species",
+                                                   "optimizer=sgd", "epochs=3"));
+    const struct reply *second = CALL(.path = "/v1/train", .expect = 200, .headers = KEY("a"),
+                                      .parts = LIST("epochs=3", "optimizer=sgd", "target=species",
+                                                    format("data=@%s", PENGUINS)));
     assert_same_json(second->json, first->json);
     size_t files = daemon_files();
     CALL(.path = "/v1/train", .expect = 422, .headers = KEY("a"),

@@ -50,7 +50,7 @@ static void old_work_goes_and_what_is_aliased_unfinished_recent_or_needed_stays(
 
     let_days_pass(6);
     control(recent, "cancel", 200);
-    CALL(.path = "/v1/datasets", .expect = 200, .parts = LIST("data=@" PENGUINS));
+    CALL(.path = "/v1/datasets", .expect = 200, .parts = LIST(format("data=@%s", PENGUINS)));
     get("/v1/jobs/%s", old);
     let_days_pass(2);
     await_removal("datasets", of_old);
@@ -78,9 +78,9 @@ static void a_job_expires_while_the_daemon_runs_and_predicts_no_more(void **stat
 {
     (void)state;
     daemon_start(LIST("--retain", "1s"));
-    const char *job = located_job(
-        CALL(.path = "/v1/train", .expect = 200,
-             .parts = LIST("data=@" PENGUINS, "target=species", "optimizer=sgd", "epochs=1")));
+    const char *job = located_job(CALL(.path = "/v1/train", .expect = 200,
+                                       .parts = LIST(format("data=@%s", PENGUINS), "target=species",
+                                                     "optimizer=sgd", "epochs=1")));
     while (!strstr(daemon_log(), quoted("'event':'expired','job':'%s'", job)))
         usleep(50000);
     CALL(.path = format("/v1/jobs/%s/model", job), .expect = 404);

@@ -70,9 +70,9 @@ static int start(void **state)
 static void streams_and_large_bodies_go_over_https(void **state)
 {
     (void)state;
-    const struct reply *run =
-        CALL(HTTPS, .path = "/v1/train", .expect = 200,
-             .parts = LIST("data=@" PENGUINS, "target=species", "optimizer=adam", "epochs=30"));
+    const struct reply *run = CALL(HTTPS, .path = "/v1/train", .expect = 200,
+                                   .parts = LIST(format("data=@%s", PENGUINS), "target=species",
+                                                 "optimizer=adam", "epochs=30"));
     assert_int_equal(json_array_size(events_of_type(run->json, "epoch")), 30);
 
     /* Enough for the daemon to pause the sender, with bytes left inside the TLS session. */
@@ -109,7 +109,7 @@ static void a_client_that_gives_up_waiting_is_let_go(void **state)
     (void)state;
     struct reply *stream =
         OPEN_CALL(HTTPS, .path = "/v1/train", .expect = 200,
-                  .parts = LIST("data=@" PENGUINS, "target=species", "optimizer=sgd",
+                  .parts = LIST(format("data=@%s", PENGUINS), "target=species", "optimizer=sgd",
                                 "epochs=900000", "batch_size=1"));
     const char *job = located_job(stream);
     client_hang_up(stream);
