@@ -86,6 +86,11 @@ static bool set_client_timeout(struct flags *flags, const char *value)
     return duration_read(value, 1, &flags->client_timeout);
 }
 
+static bool set_stop_timeout(struct flags *flags, const char *value)
+{
+    return duration_read(value, 1, &flags->stop_timeout);
+}
+
 /* It needs its unit: a "30" that was meant as days would remove nearly everything. */
 static bool set_retain(struct flags *flags, const char *value)
 {
@@ -203,6 +208,13 @@ static const struct flag {
      .summary = "How long a client may take over its headers, or neither send nor read.",
      .expected = "a duration from 1s to 1d, such as 30s or 5m",
      .set = set_client_timeout},
+    {.name = "--stop-timeout",
+     .variable = "DESCENTD_STOP_TIMEOUT",
+     .value_name = "DURATION",
+     .fallback = "1s",
+     .summary = "How long a stop waits for checkpoints. A job without one replays from its last.",
+     .expected = "a duration from 1s to 1d, such as 30s or 5m",
+     .set = set_stop_timeout},
     {.name = "--min-free",
      .variable = "DESCENTD_MIN_FREE",
      .value_name = "SIZE",

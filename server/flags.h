@@ -21,7 +21,7 @@ struct flags {
     unsigned threads;
     uint64_t memory, max_upload, min_free; /* bytes */
     uint64_t max_queued, max_connections;
-    uint64_t client_timeout, retain; /* seconds; a `retain` of 0 is for ever */
+    uint64_t client_timeout, stop_timeout, retain; /* seconds; a `retain` of 0 is for ever */
     enum log_level log_level;
     const char *tls_cert, *tls_key; /* borrowed; both or neither */
     const char *token, *token_file; /* borrowed; at most one is set */

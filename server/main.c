@@ -27,10 +27,20 @@ struct daemon {
     struct tls tls;
     uv_loop_t loop;
     uv_signal_t signals[COUNT(stop_signals)];
+    uv_timer_t patience;
     struct service *service;
     struct http_server *server;
     bool stopping;
 };
+
+/* This is as safe as a crash, which costs nothing but a replay. */
+static void stop_waiting(uv_timer_t *timer)
+{
+    (void)timer;
+    log_info("--stop-timeout has passed; jobs go on from the checkpoints that are stored");
+    log_writer_stop();
+    _exit(EXIT_SUCCESS);
+}
 
 static void on_signal(uv_signal_t *handle, int number)
 {
@@ -39,6 +49,7 @@ static void on_signal(uv_signal_t *handle, int number)
         return;
     daemon->stopping = true;
     log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    (void)uv_timer_start(&daemon->patience, stop_waiting, daemon->flags->stop_timeout * 1000, 0);
     service_stop(daemon->service);
     if (daemon->server)
         http_server_stop(daemon->server);
@@ -47,6 +58,8 @@ static void on_signal(uv_signal_t *handle, int number)
 /* They stay caught to the end, without keeping the loop alive: a second signal changes nothing. */
 static void catch_signals(struct daemon *daemon)
 {
+    (void)uv_timer_init(&daemon->loop, &daemon->patience);
+    uv_unref((uv_handle_t *)&daemon->patience);
     for (size_t i = 0; i < COUNT(stop_signals); i++) {
         uv_signal_t *handle = &daemon->signals[i];
         (void)uv_signal_init(&daemon->loop, handle);
@@ -58,6 +71,7 @@ static void catch_signals(struct daemon *daemon)
 
 static void close_loop(struct daemon *daemon)
 {
+    uv_close((uv_handle_t *)&daemon->patience, NULL);
     for (size_t i = 0; i < COUNT(stop_signals); i++) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
         (void)signal(stop_signals[i], SIG_IGN);

@@ -246,7 +246,8 @@ static void begin(struct db *db)
     db->adopted.count = 0;
     db->dropped.count = db->overdue;
     db->shrinks = db->may_use_reserve = false;
-    db_run(db, "BEGIN", NULL, 0);
+    /* A transaction that read first would not wait for another program's lock, but fail. */
+    db_run(db, db->writes ? "BEGIN IMMEDIATE" : "BEGIN", NULL, 0);
 }
 
 void db_begin(struct db *db)
@@ -277,12 +278,11 @@ enum error_code db_end(struct db *db)
     const struct directory *directory = db->directory;
     for (size_t i = 0; i < db->n_prepared; i++)
         sqlite3_reset(db->prepared[i].statement);
-    bool writes = sqlite3_txn_state(db->sqlite, NULL) == SQLITE_TXN_WRITE;
-    if (writes && db->on_reserve && !db->may_use_reserve && !db->error.code)
+    if (db->on_reserve && !db->may_use_reserve && !db->error.code)
         error_system(&db->error, ENOSPC, "writing the database");
     if (db->adopted.count && !db->error.code)
         folder_sync(&directory->files, &db->error);
-    bool commits = writes && !db->error.code;
+    bool commits = db->writes && !db->error.code;
     db_run(db, "COMMIT", NULL, 0);
     if (!db->error.code) {
         db->overdue = db->dropped.count;

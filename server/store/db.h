@@ -13,6 +13,7 @@ struct db {
     sqlite3 *sqlite;
     const struct directory *directory;
     struct error error;
+    bool writes; /* set by its owner, once the schema is known to be ours */
 
     struct prepared *prepared;
     size_t n_prepared, prepared_capacity;

@@ -164,7 +164,8 @@ static bool drop_if_unnamed(void *context, const char *name)
 
 static enum error_code open_writer(struct db *db, const struct directory *directory)
 {
-    return db_open(db, directory) ? db->error.code : schema_prepare(db);
+    db->writes = !db_open(db, directory) && !schema_prepare(db);
+    return db->error.code;
 }
 
 static enum error_code recover(struct db *db, const struct directory *directory,

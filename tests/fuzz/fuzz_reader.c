@@ -4,9 +4,9 @@
  */
 #include "core/descent.h"
 #include "core/table/span.h"
+#include "tests/fuzz/require.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #ifndef FUZZ_FORMAT
@@ -14,16 +14,6 @@
 #endif
 
 enum { MAX_BYTES = 1 << 20, MAX_CELLS_CHECKED = 1 << 16 };
-
-#define REQUIRE(condition) require(condition, #condition)
-
-static void require(bool holds, const char *condition)
-{
-    if (!holds) {
-        fprintf(stderr, "broken: %s\n", condition);
-        abort();
-    }
-}
 
 static bool is_text(const char *text)
 {

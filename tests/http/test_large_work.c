@@ -16,14 +16,6 @@ static const char *digit_table(size_t rows)
     return keep_text(&table);
 }
 
-/* A sanitizer has an allocator of its own, which keeps what is freed. */
-static void need_the_plain_allocator(void)
-{
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    skip();
-#endif
-}
-
 /* The last of it is freed just after the answer. */
 static void assert_shrinks_to(size_t megabytes)
 {
@@ -35,7 +27,7 @@ static void assert_shrinks_to(size_t megabytes)
 static void uploads_leave_no_memory_behind(void **state)
 {
     (void)state;
-    need_the_plain_allocator();
+    skip_if_sanitized();
     size_t idle = daemon_megabytes();
     for (size_t i = 0; i < 4; i++)
         upload(digit_table(500000 + i));
@@ -45,7 +37,7 @@ static void uploads_leave_no_memory_behind(void **state)
 static void a_paused_job_gives_its_memory_back(void **state)
 {
     (void)state;
-    need_the_plain_allocator();
+    skip_if_sanitized();
     size_t idle = daemon_megabytes();
     const char *job =
         submit(upload(digit_table(500000)), "'target':'y','model':{'hidden':[1400,1400]}");

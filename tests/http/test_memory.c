@@ -128,9 +128,7 @@ static void after_a_restart_with_less_no_job_is_lost(void **state)
 static void a_job_takes_about_what_it_is_reckoned_to(void **state)
 {
     (void)state;
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    skip();
-#endif
+    skip_if_sanitized();
     double before = (double)daemon_megabytes();
     const char *job = submit(
         dataset,

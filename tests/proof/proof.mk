@@ -20,3 +20,17 @@ $(PROOF)/faulty-descentd: $(call objects,server/main.c tests/proof/fault_points.
 
 check-faults: $(PROOF)/faulty-descentd $(PROOF)/faults
 	@DESCENTD_BINARY=$< $(PROOF)/faults
+
+# Only the daemon is instrumented, less its vector kernels, and the tests are the ordinary ones.
+THREADS := $(BUILD)/threads
+check-threads: $(HTTP_TESTS) $(VECTOR_OBJECTS)
+	@$(MAKE) --no-print-directory $(THREADS)/descentd BUILD=$(THREADS) SANITIZE=thread \
+		CFLAGS='-O1 -g1' VECTOR_OBJECTS='$(VECTOR_OBJECTS)'
+	@DESCENTD_BINARY=$(THREADS)/descentd TSAN_OPTIONS=halt_on_error=1 tests/run.sh $(HTTP_TESTS)
+
+# Once a version is released, its folder never changes again.
+.PHONY: directory-fixture
+DIRECTORY_FIXTURE ?= tests/fixtures/version-1
+directory-fixture: $(BUILD)/descentd $(PROOF)/make_directory
+	rm -rf $(DIRECTORY_FIXTURE)
+	DESCENTD_BINARY=$< $(PROOF)/make_directory $(DIRECTORY_FIXTURE)

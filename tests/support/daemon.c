@@ -50,6 +50,8 @@ static void become_daemon(const char **arguments, int output, int log)
     dup2(log >= 0 ? log : open(log_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
          STDERR_FILENO);
     dup2(output, STDOUT_FILENO);
+    /* Otherwise a stop that hangs would pass, and one that is slow would skip the leak check. */
+    setenv("DESCENTD_STOP_TIMEOUT", "1h", true);
     execv(arguments[0], (char **)arguments);
     perror(arguments[0]);
     _exit(EXIT_FAILURE);
@@ -196,6 +198,13 @@ static size_t megabytes_of(const char *label)
     const char *line = strstr(file_text(format("/proc/%d/status", pid)), label);
     assert_non_null(line);
     return strtoul(line + strlen(label), NULL, 10) >> 10;
+}
+
+void skip_if_sanitized(void)
+{
+    const char *maps = file_text(format("/proc/%d/maps", pid));
+    if (strstr(maps, "libasan") || strstr(maps, "libtsan"))
+        skip();
 }
 
 size_t daemon_megabytes(void)

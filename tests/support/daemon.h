@@ -31,6 +31,8 @@ const char *daemon_directory(void);
 const char *daemon_log(void);
 /* The files in its directory, the database aside. */
 size_t daemon_files(void);
+/* For a test of its memory: a sanitizer's allocator keeps what is freed. */
+void skip_if_sanitized(void);
 /* Its resident memory. */
 size_t daemon_megabytes(void);
 size_t daemon_peak_megabytes(void);
