@@ -9,6 +9,7 @@ enum {
     INSPECTED_ROWS = 1 << 15,
     /* In fewer rows than these, honest columns look the same by chance. */
     MIN_TEXT_ROWS = 10,
+    MIN_STRAY_ROWS = 10,
     MIN_IDENTIFIER_ROWS = 3,
     MIN_COUNTER_ROWS = 32,
     MIN_OFFSET_COUNTER_ROWS = 500, /* more than a run of years */
@@ -111,6 +112,8 @@ bool column_usability(const struct table *table, size_t position, enum usability
         *usability = UNUSABLE_BLANK;
     } else if (column->distinct == 1 && column->missing == 0) {
         *usability = UNUSABLE_CONSTANT;
+    } else if (column->missing + 1 == rows && rows >= MIN_STRAY_ROWS) {
+        *usability = UNUSABLE_STRAY;
     } else if (column->type == COLUMN_CATEGORY) {
         *usability = text_usability(table, column);
     } else if (column->type == COLUMN_NUMBER && column->whole) {
@@ -134,6 +137,7 @@ const char *usability_reason(enum usability usability)
         [UNUSABLE_UNKEPT] = "has so many different texts that the dataset did not keep them",
         [UNUSABLE_CONSTANT] = "has the same value in every row",
         [UNUSABLE_TEXT] = "has a new text in nearly every row, like a name or an identifier",
+        [UNUSABLE_STRAY] = "is blank in every row but one",
         [UNUSABLE_IDENTIFIER] = "looks like an identifier, with a new number in nearly every row",
         [UNUSABLE_COUNTER] = "counts the rows",
     };

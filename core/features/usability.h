@@ -11,6 +11,7 @@ enum usability {
     UNUSABLE_CONSTANT,
     /* These are guesses, which naming the column in `features` overrules. */
     UNUSABLE_TEXT,
+    UNUSABLE_STRAY,
     UNUSABLE_IDENTIFIER,
     UNUSABLE_COUNTER, /* the least sure: x = 1, 2, 3… may be all that a table has */
 };

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <strings.h>
 
 enum {
     STRAY_SHARE = 10,  /* up to one cell in this many may be a slip */
@@ -247,6 +248,19 @@ static void explain_long_numbers(const struct facts *facts, const char *name,
                     name, name);
 }
 
+/* A spreadsheet saves a date that has lost its format as a number. These are 1954 to 2064. */
+static void explain_serials(const struct facts *facts, const char *name, struct notices *notices)
+{
+    const char *word = strcasestr(name, "date");
+    bool named = word && (word == name || !is_letter(word[-1]) || *word == 'D');
+    if ((named || strcasecmp(name, "day") == 0) && facts->present && facts->min >= 20000 &&
+        facts->max < 60000)
+        notices_add(notices, "may_be_dates", name,
+                    "\"%.100s\" was read as numbers; if they are a spreadsheet's dates, set "
+                    "types.%.100s=date",
+                    name, name);
+}
+
 static void explain_dates(const struct column_plan *column, const struct tally *tally,
                           const char *name, struct notices *notices)
 {
@@ -317,8 +331,10 @@ void verdict_explain(const struct plan *plan, size_t column, const struct facts 
                     "\"%.100s\" has a new text in nearly every row, which is too many to keep, so "
                     "its cells count as missing; to keep them, set types.%.100s=category",
                     name, name);
-    if (plan_stores(planned, COLUMN_NUMBER) && !planned->told)
+    if (plan_stores(planned, COLUMN_NUMBER) && !planned->told) {
         explain_long_numbers(facts, name, notices);
+        explain_serials(facts, name, notices);
+    }
     /* With hints it is for the model to say what an unreadable cell means. */
     if (facts->misfits && !plan->hints)
         notices_add(notices, "unreadable_cells", name,

@@ -61,6 +61,11 @@ static void nothing(struct bytes *text, size_t row)
     bytes_printf(text, row % 2 ? "NA" : " ");
 }
 
+static void one_remark(struct bytes *text, size_t row)
+{
+    bytes_printf(text, "%s", row == 3 ? "checked" : "");
+}
+
 static void identifiers_counters_and_constants_are_left_out_with_a_notice(void **state)
 {
     (void)state;
@@ -73,7 +78,7 @@ static void identifiers_counters_and_constants_are_left_out_with_a_notice(void *
         {"id", "id", scattered},           {"CustomerId", "CustomerId", scattered},
         {"ID_USER", "ID_USER", scattered}, {"who", "who", names},
         {"k", "k", same_number},           {"city", "city", same_text},
-        {"note", "note", nothing},
+        {"note", "note", nothing},         {"aside", "aside", one_remark},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct fit fit = fit_beside(cases[i].header, cases[i].cells);

@@ -292,6 +292,8 @@ static void numbers_are_dates_where_the_column_is_said_to_hold_dates(void **stat
     assert_reads("d\n2024-03-31\n2024\n2024033114\n", "types.d=date", "d:d / 2024-03-31 / ~ / ~",
                  "unreadable_cells");
     assert_reads("d\n45382\n45383\n", NULL, "d:n / 45382 / 45383", "");
+    assert_reads("OrderDate\n45382\n45383\n", NULL, "OrderDate:n / 45382 / 45383", "may_be_dates");
+    assert_reads("updates\n45382\n45383\n", NULL, "updates:n / 45382 / 45383", "");
 }
 
 static void a_last_full_stop_makes_no_new_level(void **state)
