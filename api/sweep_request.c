@@ -183,7 +183,7 @@ static enum error_code read_search(const json_t *json, struct sweep_request *swe
         return err->code;
     search->sampler = sampler;
     if (!search->is_race && sampler == SAMPLER_TPE)
-        return trial_find_usual(sweep, err);
+        return trial_place_scouts(sweep, err);
     if (!search->is_race)
         return sampler == SAMPLER_GRID ? size_grid(sweep, asked, err) : ERR_NONE;
     size_t entrants = search_entrants(search);

@@ -46,8 +46,11 @@ json_t *trial_params(const struct sweep_request *sweep, const double *point);
 /* One of them as a form would have it, and safe for a terminal. */
 void trial_write_param(struct bytes *out, const json_t *value);
 
-/* Has the search start where the sweep's job would be without a space, or as near as it can. */
-enum error_code trial_find_usual(struct sweep_request *sweep, struct error *err);
+/*
+ * Sets the search's scouts: the job as near as the space allows to what it is without one, and then
+ * that with one list's item changed at a time.
+ */
+enum error_code trial_place_scouts(struct sweep_request *sweep, struct error *err);
 
 /* Fills in what a job left open, or refuses it, as train_config_resolve does. */
 struct job_resolver {

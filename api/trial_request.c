@@ -147,9 +147,9 @@ static double usual_index(const json_t *values, const json_t *own)
     return 0;
 }
 
-/* What `job` has for each dimension of one kind. A list's choice is then added to `job`. */
-static enum error_code note_usual(struct sweep_request *sweep, json_t *job, bool lists,
-                                  struct error *err)
+/* Sets what `job` has in each list or in each range. */
+static enum error_code read_usual(const struct sweep_request *sweep, json_t *job, bool lists,
+                                  double *scout, struct error *err)
 {
     struct job_request request;
     json_t *applying = json_copy(job), *values;
@@ -160,30 +160,69 @@ static enum error_code note_usual(struct sweep_request *sweep, json_t *job, bool
         return code;
     struct job_fields fields;
     job_fields_of(&request, &fields);
-    struct dimension *dimension = sweep->search.dimensions;
     const char *path;
     json_object_foreach(sweep->space, path, values)
     {
         const struct job_field *field = job_fields_find(&fields, path);
         json_t *own = field ? field_get(field, &request) : json_null();
-        if (lists && json_is_array(values)) {
-            dimension->usual = usual_index(values, own);
-            json_object_del(job, path);
-            if (!code)
-                code =
-                    job_flatten(job, path, json_array_get(values, (size_t)dimension->usual), err);
-        } else if (!lists && !json_is_array(values)) {
-            dimension->usual = json_number_value(json_is_array(own) ? json_array_get(own, 0) : own);
-        }
+        if (lists && json_is_array(values))
+            *scout = usual_index(values, own);
+        else if (!lists && !json_is_array(values))
+            *scout = json_number_value(json_is_array(own) ? json_array_get(own, 0) : own);
         json_decref(own);
-        dimension++;
+        scout++;
     }
     job_request_free(&request);
+    return ERR_NONE;
+}
+
+/* The ranges follow the lists, because the usual rate, say, is that of the optimizer. */
+static enum error_code add_scout(struct sweep_request *sweep, json_t *job, const double *indexes,
+                                 struct error *err)
+{
+    double *scout = sweep->search.scouts[sweep->search.n_scouts];
+    json_t *chosen = json_object(), *values;
+    enum error_code code = ERR_NONE;
+    const char *path;
+    size_t d = 0;
+    memcpy(scout, indexes, sizeof sweep->search.scouts[0]);
+    json_object_foreach(sweep->space, path, values)
+    {
+        if (!code && json_is_array(values))
+            code = job_flatten(chosen, path, json_array_get(values, (size_t)indexes[d]), err);
+        d++;
+    }
+    json_t *fields = json_with_members(json_copy(job), chosen);
+    if (!code)
+        code = fields ? read_usual(sweep, fields, false, scout, err) : error_no_memory(err);
+    json_decref(fields);
+    sweep->search.n_scouts += !code;
     return code;
 }
 
-/* Lists come first, because the usual rate, say, is that of the optimizer. */
-enum error_code trial_find_usual(struct sweep_request *sweep, struct error *err)
+/* The lists take turns, and scouts take no more than about a quarter of the trials. */
+static enum error_code add_scouts(struct sweep_request *sweep, json_t *job, struct error *err)
+{
+    const struct search *search = &sweep->search;
+    size_t most = size_min(1 + search->trials / 4, MAX_SCOUTS);
+    double usual[MAX_DIMENSIONS] = {0}, varied[MAX_DIMENSIONS];
+    if (read_usual(sweep, job, true, usual, err) || add_scout(sweep, job, usual, err))
+        return err->code;
+    for (size_t step = 1; step < most; step++) {
+        for (size_t d = 0; d < search->n_dimensions && search->n_scouts < most; d++) {
+            const struct dimension *dimension = &search->dimensions[d];
+            if (dimension->kind != DIMENSION_LIST || step >= dimension->count)
+                continue;
+            memcpy(varied, usual, sizeof varied);
+            varied[d] = (double)(((size_t)usual[d] + step) % dimension->count);
+            if (add_scout(sweep, job, varied, err))
+                return err->code;
+        }
+    }
+    return ERR_NONE;
+}
+
+enum error_code trial_place_scouts(struct sweep_request *sweep, struct error *err)
 {
     static const double origin[MAX_DIMENSIONS];
     struct job_request request;
@@ -194,12 +233,10 @@ enum error_code trial_find_usual(struct sweep_request *sweep, struct error *err)
     json_t *job = json_with(json_copy(sweep->job), "preset",
                             field_get(job_fields_find(&fields, "preset"), &request));
     job_request_free(&request);
-    struct error why = {0};
-    sweep->search.starts_as_usual =
-        job && !note_usual(sweep, job, true, &why) && !note_usual(sweep, job, false, &why);
-    enum error_code code = !job || why.code == ERR_NO_MEMORY ? error_no_memory(err) : ERR_NONE;
+    /* A job that is wrong without the space, or a wrong item, only ends the scouting. */
+    bool has_room = job && add_scouts(sweep, job, &(struct error){0}) != ERR_NO_MEMORY;
     json_decref(job);
-    return code;
+    return has_room ? ERR_NONE : error_no_memory(err);
 }
 
 /* Some fields change what val_loss means in some jobs only. */

@@ -47,7 +47,7 @@ bool feature_config_equal(const struct feature_config *a, const struct feature_c
            same_text(a->positive, b->positive) && same_names(&a->features, &b->features) &&
            same_names(&a->ignore, &b->ignore) && a->task == b->task && a->scale == b->scale &&
            a->max_levels == b->max_levels && a->balance_classes == b->balance_classes &&
-           a->validation_fraction == b->validation_fraction &&
+           (a->validation_folds || a->validation_fraction == b->validation_fraction) &&
            a->validation_folds == b->validation_folds &&
            same_text(a->validation_time, b->validation_time) &&
            same_text(a->validation_group, b->validation_group);

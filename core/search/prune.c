@@ -20,6 +20,8 @@ void search_place_rungs(struct search *search, uint64_t epochs)
 enum judgement search_judge(const struct search *search, const struct trial *trials, size_t number)
 {
     size_t rung = trials[number].n_rungs - 1, stride = search_entrants(search);
+    if (number < search->n_scouts && rung + 1 < search->n_rungs)
+        return JUDGEMENT_KEEP;
     size_t field = 1, better = 0, unknown = 0;
     for (size_t other = number % stride; other < number; other += stride) {
         const struct trial *rival = &trials[other];

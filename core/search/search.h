@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_TRIALS = 1000, MAX_DIMENSIONS = 16, MAX_RUNGS = 8 };
+enum { MAX_TRIALS = 1000, MAX_DIMENSIONS = 16, MAX_RUNGS = 8, MAX_SCOUTS = 9 };
 
 enum dimension_kind { DIMENSION_UNIFORM, DIMENSION_LOG, DIMENSION_LIST };
 
@@ -18,8 +18,7 @@ struct dimension {
     enum dimension_kind kind;
     size_t count;     /* a list's items, or the values that a grid takes from a range */
     double low, high; /* of a range, both included */
-    double usual; /* the index or the value that TPE tries first, if its search `starts_as_usual` */
-    bool whole;   /* the range holds whole numbers */
+    bool whole;       /* the range holds whole numbers */
 };
 
 /* A range's value at a coordinate: a whole number, or one of four significant digits. */
@@ -36,7 +35,12 @@ struct search {
     size_t trials, parallelism;
     size_t n_dimensions;
     struct dimension dimensions[MAX_DIMENSIONS];
-    bool starts_as_usual;
+    /*
+     * TPE's first trials, as indexes into lists and values in ranges. They are pruned at the last
+     * rung only, so that a kind of model that starts slowly is seen for what it is.
+     */
+    size_t n_scouts;
+    double scouts[MAX_SCOUTS][MAX_DIMENSIONS];
     /*
      * In a race the first dimension is a list of entrants, which take the trials in turn. Each is
      * searched and pruned among its own trials alone.

@@ -66,14 +66,12 @@ static void place_evenly(const struct search *search, size_t turn, size_t count,
     }
 }
 
-/* The first trial is never pruned and sets the bar for the rest, so it had better be a fair one. */
-static void place_as_usual(const struct search *search, double *point)
+static void place_scout(const struct search *search, const double *values, double *point)
 {
     for (size_t d = 0; d < search->n_dimensions; d++) {
         const struct dimension *dimension = &search->dimensions[d];
-        point[d] = dimension->kind == DIMENSION_LIST
-                       ? dimension->usual
-                       : dimension_coordinate(dimension, dimension->usual);
+        point[d] = dimension->kind == DIMENSION_LIST ? values[d]
+                                                     : dimension_coordinate(dimension, values[d]);
     }
 }
 
@@ -189,13 +187,15 @@ bool tpe_propose(const struct search *search, const struct trial *trials, size_t
                  double *point)
 {
     size_t entrants = search_entrants(search), turn = number / entrants;
-    size_t lag = divide_up(search->parallelism, entrants), opening = lag + MIN_RESULTS - 1;
-    if (number == 0 && search->starts_as_usual) {
-        place_as_usual(search, point);
+    size_t lag = divide_up(search->parallelism, entrants), scouts = search->n_scouts;
+    size_t opening = size_max(lag - 1, scouts) + MIN_RESULTS;
+    if (turn < scouts) {
+        place_scout(search, search->scouts[turn], point);
         return true;
     }
     if (turn < opening) {
-        place_evenly(search, turn, size_min(opening, search->trials / entrants), point);
+        place_evenly(search, turn - scouts, size_min(opening, search->trials / entrants) - scouts,
+                     point);
         return true;
     }
     size_t known = number - lag * entrants + 1, count = 0, order[MAX_TRIALS];

@@ -105,6 +105,23 @@ static void tpe_starts_from_the_job_as_it_is_without_the_space(void **state)
     }
 }
 
+static void its_scouts_then_change_one_list_at_a_time(void **state)
+{
+    (void)state;
+    static const char *const names[] = {
+        "'optimizer.name=adam optimizer.lr=0.001 batch_size=64'",
+        "'optimizer.name=sgd optimizer.lr=0.01 batch_size=64'",
+        "'optimizer.name=adam optimizer.lr=0.001 batch_size=128'",
+        "'optimizer.name=adam optimizer.lr=0.001 batch_size=32'",
+    };
+    struct sweep_request sweep = sweep_of(JOB ",'space':{'optimizer':['sgd','adam'],'optimizer.lr':"
+                                              "{'log':[1e-5,1]},'batch_size':[32,64,128]}");
+    assert_int_equal(sweep.search.n_scouts, COUNT(names));
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_json(trial_of(&sweep, i), "name", names[i]);
+    sweep_request_free(&sweep);
+}
+
 static void a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate(void **state)
 {
     (void)state;
@@ -248,6 +265,7 @@ int main(void)
         cmocka_unit_test(a_resolved_request_has_every_default_and_reads_back_the_same),
         cmocka_unit_test(a_field_goes_only_to_the_trials_that_have_it),
         cmocka_unit_test(tpe_starts_from_the_job_as_it_is_without_the_space),
+        cmocka_unit_test(its_scouts_then_change_one_list_at_a_time),
         cmocka_unit_test(a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate),
         cmocka_unit_test(a_bad_sweep_is_refused_with_its_field_and_the_remedy),
         cmocka_unit_test(a_form_gives_the_sweep_that_its_json_does),

@@ -82,11 +82,11 @@ class Trainer:
         self.compiled = jax.jit(self.epoch, static_argnums=0)
         self.starts = {name: jax.jit(rule.init) for name, rule in OPTIMIZERS.items()}
 
-    def draw_weights(self, seed: int) -> Tree:
-        """Uniform, with He's variance and for the last layer Glorot's."""
+    def draw_weights(self, seed: int, activation: str) -> Tree:
+        """As the daemon's: uniform, with He's variance ahead of a rectifier, else Glorot's."""
         rng, dense = np.random.default_rng(seed), self.rows[0][0].shape[1]
         widths = [dense + self.n_levels, *self.task["job"]["model"]["hidden"], 1]
-        fans = [*widths[:-2], widths[-2] + 1]
+        fans = [n + m if activation == "tanh" or m == 1 else n for n, m in zip(widths, widths[1:])]
         layers = [
             [rng.uniform(-1, 1, (n, m)).astype("f4") * (6 / fan) ** 0.5, np.zeros(m, "f4")]
             for n, m, fan in zip(widths, widths[1:], fans)
@@ -147,7 +147,7 @@ class Trainer:
         return [jax.device_put(rng.permutation(self.count).astype("i4")) for _ in range(epochs)]
 
     def rehearse(self, combinations: list[Tree], epochs: int) -> None:
-        weights, orders = self.draw_weights(0), self.draw_orders(0, epochs)
+        weights, orders = self.draw_weights(0, "relu"), self.draw_orders(0, epochs)
         for choices in combinations:
             params = dict(zip(LISTS, choices)) | dict.fromkeys(RANGES, 1e-3)
             list(self.losses(params, weights, orders))
@@ -172,12 +172,13 @@ def suggest(trial: Any, path: str, values: Any) -> Any:
 def study(trainer: Trainer, at_once: int, seed: int) -> Json:
     """As in a sweep, trials share their initial weights and row orders, and keep the best epoch."""
     task, losses = trainer.task, []
-    weights, orders = trainer.draw_weights(seed), trainer.draw_orders(seed, task["job"]["epochs"])
+    starts = {name: trainer.draw_weights(seed, name) for name in task["space"]["model.activation"]}
+    orders = trainer.draw_orders(seed, task["job"]["epochs"])
     rungs = [REDUCTION**level for level in range(20) if REDUCTION**level < len(orders)]
 
     def objective(trial: Any) -> float:
         params = {path: suggest(trial, path, values) for path, values in task["space"].items()}
-        lowest = math.inf
+        weights, lowest = starts[params["model.activation"]], math.inf
         for epoch, loss in enumerate(trainer.losses(params, weights, orders), 1):
             if not math.isfinite(loss):
                 raise optuna.TrialPruned

@@ -149,6 +149,21 @@ static void the_best_third_goes_on_and_a_trial_waits_only_if_that_could_matter(v
     assert_int_equal(judge_against("bwwwww", true), JUDGEMENT_PRUNE);
 }
 
+static void a_scout_is_judged_at_the_last_rung_only(void **state)
+{
+    (void)state;
+    struct search search = search_of(SAMPLER_TPE, 0);
+    struct trial trials[] = {{.n_rungs = RUNGS, .at_rung = {1, 1, 1}}, {.at_rung = {2, 2, 2}}};
+    for (size_t reached = 1; reached <= RUNGS; reached++) {
+        trials[1].n_rungs = reached;
+        for (search.n_scouts = 1; search.n_scouts <= 2; search.n_scouts++) {
+            bool spared = search.n_scouts == 2 && reached < RUNGS;
+            assert_int_equal(search_judge(&search, trials, 1),
+                             spared ? JUDGEMENT_KEEP : JUDGEMENT_PRUNE);
+        }
+    }
+}
+
 static void a_grid_visits_each_point_once_and_a_range_from_its_middle(void **state)
 {
     (void)state;
@@ -203,6 +218,7 @@ int main(void)
         cmocka_unit_test(tpe_comes_much_closer_than_random_search),
         cmocka_unit_test(a_proposal_needs_the_trials_up_to_its_parallelism_and_no_later_ones),
         cmocka_unit_test(the_best_third_goes_on_and_a_trial_waits_only_if_that_could_matter),
+        cmocka_unit_test(a_scout_is_judged_at_the_last_rung_only),
         cmocka_unit_test(a_grid_visits_each_point_once_and_a_range_from_its_middle),
         cmocka_unit_test(values_stay_in_their_range_and_whole_ones_are_equally_likely),
         cmocka_unit_test(rungs_are_thirds_of_the_epochs),

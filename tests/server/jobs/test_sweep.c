@@ -4,17 +4,21 @@
 
 #define TUNING "'space':{'optimizer.lr':{'log':[1e-4,0.1]}},'trials':14"
 
-static const char *start(const char *members)
+static const char *start_with(const char *job, const char *members)
 {
     struct sweep_request request;
     struct reply reply = {0};
     const json_t *json = parse(
-        quoted("{'job':{'dataset':'%s','target':'species','model':{'hidden':[8]},'epochs':9},%s}",
-               rig.penguins, members));
+        quoted("{'job':{'dataset':'%s','target':'species',%s},%s}", rig.penguins, job, members));
     assert_int_equal(sweep_request_from_json(json, &request, &reply.error), ERR_NONE);
     service_submit_sweep(rig.service, &request, NULL, &(struct idempotency){0}, rig_caller(&reply));
     assert_int_equal(rig_await(&reply).error.code, ERR_NONE);
     return reply.id;
+}
+
+static const char *start(const char *members)
+{
+    return start_with("'model':{'hidden':[8]},'epochs':9", members);
 }
 
 static const char *scores_of(const json_t *sweep)
@@ -33,15 +37,17 @@ static const char *scores_of(const json_t *sweep)
 static void features_are_fitted_once_and_let_go_at_the_end(void **state)
 {
     (void)state;
-    const char *id =
-        start("'space':{'optimizer.lr':[0.01,0.02,0.03]},'prune':'none','parallelism':1");
-    rig_json(service_wait_sweep, id);
-    assert_true(LIST_EMPTY(&rig.service->shares));
-    struct model *first = rig_call(service_get_model, format("%s-000", id)).model;
-    struct model *last = rig_call(service_get_model, format("%s-002", id)).model;
-    assert_ptr_equal(model_encoding(first), model_encoding(last));
-    model_release(first);
-    model_release(last);
+    for (const char *const *preset = LIST("textbook", "recipe"); *preset; preset++) {
+        const char *id = start_with(format("'preset':'%s','epochs':1", *preset),
+                                    "'space':{'optimizer.lr':[0.01,0.02,0.03]},'parallelism':1");
+        rig_json(service_wait_sweep, id);
+        assert_true(LIST_EMPTY(&rig.service->shares));
+        struct model *first = rig_call(service_get_model, format("%s-000", id)).model;
+        struct model *last = rig_call(service_get_model, format("%s-002", id)).model;
+        assert_ptr_equal(model_encoding(first), model_encoding(last));
+        model_release(first);
+        model_release(last);
+    }
 }
 
 static void a_cursor_takes_in_new_trials_and_no_other_job_and_ends_with_the_sweep(void **state)
