@@ -5,15 +5,16 @@ PKG_CONFIG ?= pkg-config
 PREFIX ?= /usr/local
 
 CORE_PACKAGES := zlib libzstd minizip libutf8proc
-SERVER_PACKAGES := libprotobuf-c libmicrohttpd jansson libuv sqlite3 gnutls
-TEST_PACKAGES := cmocka libcurl
+SERVER_PACKAGES := libprotobuf-c libmicrohttpd jansson libuv sqlite3 gnutls libnats libcurl
+TEST_PACKAGES := cmocka
 
 # The Debian and Ubuntu packages that `make demo`, `make test` and the like install when missing.
 BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev libxxhash-dev
 CORE_DEBS := zlib1g-dev libzstd-dev libminizip-dev libutf8proc-dev
 LIBRARY_DEBS := $(CORE_DEBS) libmicrohttpd-dev libjansson-dev libuv1-dev libsqlite3-dev \
-	libgnutls28-dev libprotobuf-c-dev protobuf-c-compiler libonnx-dev libjs-chart.js
-TEST_DEBS := libcmocka-dev libcurl4-gnutls-dev,libcurl4-openssl-dev
+	libgnutls28-dev libprotobuf-c-dev protobuf-c-compiler libonnx-dev libjs-chart.js \
+	libnats-dev libcurl4-gnutls-dev,libcurl4-openssl-dev
+TEST_DEBS := libcmocka-dev
 LINT_DEBS := clang-format clang-tidy cppcheck shellcheck python3 black flake8 mypy
 IMAGE_DEBS := buildah debootstrap curl
 AARCH64_DEBS := g++-aarch64-linux-gnu qemu-user $(addsuffix :arm64,$(CORE_DEBS) libcmocka-dev pkgconf)
@@ -148,6 +149,7 @@ fixtures: $(PYTHON_TO_MAKE)
 
 -include tests/browser/browser.mk
 -include tests/exports/exports.mk
+-include tests/cluster/cluster.mk
 -include tests/fuzz/fuzz.mk
 -include tests/operation/operation.mk
 -include tests/proof/proof.mk

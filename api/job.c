@@ -89,6 +89,8 @@ json_t *job_json(const struct job_view *job)
     json =
         json_with(json, "baseline", train->fitted ? metrics_json(&train->baseline) : json_null());
     json = json_with(json, "train_seconds", json_finite(train->seconds));
+    json = json_with_members(
+        json, json_pack("{ss? sI}", "worker", job->worker, "attempt", (json_int_t)job->attempt));
     json = json_with(json, "bytes", json_integer((json_int_t)job->bytes));
     json = json_with(json, "created_at", json_time(job->created_at));
     json = json_with(json, "started_at", json_time(job->started_at));

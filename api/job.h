@@ -34,6 +34,8 @@ struct job_view {
     const struct report *report;       /* NULL unless it succeeded */
     const struct error *error;         /* NULL unless it failed */
     bool pruned;                       /* it is a trial, and was cancelled for that */
+    const char *worker;                /* that has it or ended it; may be NULL */
+    uint64_t attempt;                  /* how often workers have claimed it */
     uint64_t bytes;
     double created_at, started_at, finished_at; /* Unix seconds; 0 until it happens */
 };

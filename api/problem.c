@@ -21,6 +21,7 @@ static struct status status_of(enum error_code code)
         return (struct status){405, "Method Not Allowed"};
     case ERR_WRONG_STATE:
     case ERR_DIVERGED:
+    case ERR_WORKERS_LOST:
         return (struct status){409, "Conflict"};
     case ERR_TOO_LARGE:
         return (struct status){413, "Content Too Large"};

@@ -44,7 +44,7 @@ static bool set_threads(struct flags *flags, const char *value)
 {
     uint64_t threads;
     const char *end = whole_read(value, MAX_THREADS, &threads);
-    if (!end || *end || threads == 0)
+    if (!end || *end)
         return false;
     flags->threads = (unsigned)threads;
     return true;
@@ -98,16 +98,29 @@ static bool set_retain(struct flags *flags, const char *value)
            strchr("smhd", value[strlen(value) - 1]);
 }
 
-static bool set_tls_cert(struct flags *flags, const char *value)
+static bool set_lease(struct flags *flags, const char *value)
 {
-    flags->tls_cert = value;
-    return *value;
+    uint64_t seconds = 0;
+    bool valid = duration_read(value, 1, &seconds);
+    flags->lease = (double)seconds;
+    return valid;
 }
 
-static bool set_tls_key(struct flags *flags, const char *value)
+static bool set_server(struct flags *flags, const char *value)
 {
-    flags->tls_key = value;
-    return *value;
+    flags->server = value;
+    return strncmp(value, "http://", strlen("http://")) == 0 ||
+           strncmp(value, "https://", strlen("https://")) == 0;
+}
+
+static bool set_cache_dir(struct flags *flags, const char *value)
+{
+    return copy_text(flags->cache_dir, sizeof flags->cache_dir / 2, value, strlen(value));
+}
+
+static bool set_cache_size(struct flags *flags, const char *value)
+{
+    return size_read(value, &flags->cache_size);
 }
 
 static bool set_log_level(struct flags *flags, const char *value)
@@ -158,8 +171,10 @@ static bool add_origins(struct flags *flags, const char *value)
 static const struct flag {
     const char *name, *variable, *value_name;
     const char *fallback; /* applied like a given value; NULL if there is none or it is computed */
+    const char *worker_fallback; /* if a worker has another */
     const char *summary, *expected;
     bool (*set)(struct flags *flags, const char *value);
+    size_t text;      /* without `set`: where in the flags the value goes as it is */
     const char *only; /* the word of the one command that takes it; NULL if all do */
 } table[] = {
     {.name = "--listen",
@@ -179,7 +194,7 @@ static const struct flag {
      .variable = "DESCENTD_THREADS",
      .value_name = "N",
      .summary = "Cores for training, all jobs together. Default: all that are allowed",
-     .expected = "a whole number from 1 to 512",
+     .expected = "a whole number up to 512",
      .set = set_threads},
     {.name = "--memory",
      .variable = "DESCENTD_MEMORY",
@@ -212,6 +227,7 @@ static const struct flag {
      .variable = "DESCENTD_STOP_TIMEOUT",
      .value_name = "DURATION",
      .fallback = "1s",
+     .worker_fallback = "8s",
      .summary = "How long a stop waits for checkpoints. A job without one replays from its last.",
      .expected = "a duration from 1s to 1d, such as 30s or 5m",
      .set = set_stop_timeout},
@@ -253,13 +269,13 @@ static const struct flag {
      .value_name = "FILE",
      .summary = "Serves HTTPS with this PEM certificate chain.",
      .expected = "the path of a file",
-     .set = set_tls_cert},
+     .text = offsetof(struct flags, tls_cert)},
     {.name = "--tls-key",
      .variable = "DESCENTD_TLS_KEY",
      .value_name = "FILE",
      .summary = "The certificate's PEM key.",
      .expected = "the path of a file",
-     .set = set_tls_key},
+     .text = offsetof(struct flags, tls_key)},
     {.name = "--log-level",
      .variable = "DESCENTD_LOG_LEVEL",
      .value_name = "LEVEL",
@@ -273,6 +289,73 @@ static const struct flag {
      .summary = "Lets the pages of this origin call the daemon. Repeatable.",
      .expected = "an origin with no path or wildcard, such as https://example.com (32 at most)",
      .set = add_origins},
+    {.name = "--nats",
+     .variable = "DESCENTD_NATS",
+     .value_name = "URL",
+     .summary = "Hands jobs to workers through this NATS server, or these, with commas between.",
+     .expected = "a URL such as nats://127.0.0.1:4222",
+     .text = offsetof(struct flags, nats)},
+    {.name = "--nats-creds",
+     .variable = "DESCENTD_NATS_CREDS",
+     .value_name = "FILE",
+     .summary = "A NATS user's credentials. A password or a token goes in the URL.",
+     .expected = "the path of a file",
+     .text = offsetof(struct flags, nats_creds)},
+    {.name = "--nats-ca",
+     .variable = "DESCENTD_NATS_CA",
+     .value_name = "FILE",
+     .summary = "Reaches NATS over TLS, and trusts these PEM certificates.",
+     .expected = "the path of a file",
+     .text = offsetof(struct flags, nats_ca)},
+    {.name = "--nats-cert",
+     .variable = "DESCENTD_NATS_CERT",
+     .value_name = "FILE",
+     .summary = "A PEM certificate to show to NATS.",
+     .expected = "the path of a file",
+     .text = offsetof(struct flags, nats_cert)},
+    {.name = "--nats-key",
+     .variable = "DESCENTD_NATS_KEY",
+     .value_name = "FILE",
+     .summary = "That certificate's PEM key.",
+     .expected = "the path of a file",
+     .text = offsetof(struct flags, nats_key)},
+    {.name = "--lease",
+     .variable = "DESCENTD_LEASE",
+     .value_name = "DURATION",
+     .fallback = "10s",
+     .summary = "How long a worker may be silent before its jobs go to another.",
+     .expected = "a duration from 1s to 1d, such as 30s or 5m",
+     .set = set_lease,
+     .only = ""},
+    {.name = "--server",
+     .variable = "DESCENTD_SERVER",
+     .value_name = "URL",
+     .summary = "For a worker: the daemon.",
+     .expected = "an http:// or https:// URL",
+     .set = set_server,
+     .only = "worker"},
+    {.name = "--server-ca",
+     .variable = "DESCENTD_SERVER_CA",
+     .value_name = "FILE",
+     .summary = "For a worker: trusts these PEM certificates, and no others, for --server.",
+     .expected = "the path of a file",
+     .text = offsetof(struct flags, server_ca),
+     .only = "worker"},
+    {.name = "--cache-dir",
+     .variable = "DESCENTD_CACHE_DIR",
+     .value_name = "DIR",
+     .summary = "For a worker: holds tables and checkpoints. Default: $XDG_CACHE_HOME/descentd",
+     .expected = "the path of a directory",
+     .set = set_cache_dir,
+     .only = "worker"},
+    {.name = "--cache-size",
+     .variable = "DESCENTD_CACHE_SIZE",
+     .value_name = "SIZE",
+     .fallback = "10G",
+     .summary = "For a worker: the most that it keeps there of what no job is using.",
+     .expected = A_SIZE,
+     .set = set_cache_size,
+     .only = "worker"},
 };
 
 static const struct command_row {
@@ -281,6 +364,7 @@ static const struct command_row {
     const char *summary;
 } commands[] = {
     [COMMAND_SERVE] = {"", NULL, "train and serve models over HTTP"},
+    [COMMAND_WORKER] = {"worker", NULL, "train the jobs of a daemon that has --nats"},
     [COMMAND_TOKEN] = {"token", NULL, "print the token"},
     [COMMAND_BACKUP] = {"backup", "DIR", "copy the data directory to DIR, also while it is in use"},
     [COMMAND_HELP] = {"--help", NULL, "print this"},
@@ -295,7 +379,9 @@ static bool takes(const struct flags *flags, const struct flag *flag)
 static enum error_code apply(struct flags *flags, const struct flag *flag, const char *source,
                              const char *value, struct error *err)
 {
-    if (flag->set(flags, value))
+    if (!flag->set)
+        memcpy((char *)flags + flag->text, &value, sizeof value);
+    if (flag->set ? flag->set(flags, value) : *value)
         return ERR_NONE;
     return error_set(err, ERR_INVALID, source, "%s: expected %s, got \"%.200s\"", source,
                      flag->expected, value);
@@ -348,29 +434,56 @@ static enum error_code apply_variable(struct flags *flags, const struct flag *fl
 {
     const char *value = getenv(flag->variable);
     if (!value || !*value)
-        value = flag->fallback;
+        value = flags->command == COMMAND_WORKER && flag->worker_fallback ? flag->worker_fallback
+                                                                          : flag->fallback;
     return value ? apply(flags, flag, flag->variable, value, err) : ERR_NONE;
 }
 
-static enum error_code default_data_dir(struct flags *flags, struct error *err)
+static const struct home_folder {
+    const char *variable, *below_home, *flag;
+    bool (*set)(struct flags *flags, const char *value);
+} data_home = {"XDG_DATA_HOME", "/.local/share", "--data-dir", set_data_dir},
+  cache_home = {"XDG_CACHE_HOME", "/.cache", "--cache-dir", set_cache_dir};
+
+static enum error_code default_folder(struct flags *flags, const struct home_folder *folder,
+                                      struct error *err)
 {
-    const char *base = getenv("XDG_DATA_HOME");
+    const char *base = getenv(folder->variable);
     const char *below = "";
     if (!base || base[0] != '/') {
         base = getenv("HOME");
-        below = "/.local/share";
+        below = folder->below_home;
     }
     char path[PATH_MAX];
     if (base && *base && snprintf(path, sizeof path, "%s%s/descentd", base, below) > 0 &&
-        set_data_dir(flags, path))
+        folder->set(flags, path))
         return ERR_NONE;
-    return error_set(err, ERR_MISSING_FIELD, "--data-dir",
-                     "neither XDG_DATA_HOME nor HOME names a directory; give --data-dir");
+    return error_set(err, ERR_MISSING_FIELD, folder->flag,
+                     "neither %s nor HOME names a directory; give %s", folder->variable,
+                     folder->flag);
+}
+
+static enum error_code check_cluster(const struct flags *flags, struct error *err)
+{
+    bool is_worker = flags->command == COMMAND_WORKER;
+    if (is_worker && (!flags->nats || !flags->server))
+        return error_set(err, ERR_MISSING_FIELD, flags->nats ? "--server" : "--nats",
+                         "usage: descentd worker --nats URL --server URL [--token TOKEN]");
+    if (!flags->threads && (is_worker || (flags->command == COMMAND_SERVE && !flags->nats)))
+        return error_set(
+            err, ERR_INVALID, "--threads",
+            "--threads 0 leaves all training to workers, so only a daemon with --nats takes it");
+    if (!flags->nats_cert != !flags->nats_key)
+        return error_set(err, ERR_MISSING_FIELD, flags->nats_cert ? "--nats-key" : "--nats-cert",
+                         "give both --nats-cert and --nats-key, or neither");
+    return ERR_NONE;
 }
 
 enum error_code flags_parse(struct flags *flags, char *const *arguments, struct error *err)
 {
-    *flags = (struct flags){.command = COMMAND_SERVE};
+    struct allowance allowed = allowance_of_process();
+    unsigned cores = (unsigned)size_min(allowed.cores, MAX_THREADS);
+    *flags = (struct flags){.command = COMMAND_SERVE, .threads = cores};
     bool given[COUNT(table)] = {false};
     while (*arguments) {
         if (take_argument(flags, &arguments, given, err))
@@ -386,8 +499,8 @@ enum error_code flags_parse(struct flags *flags, char *const *arguments, struct 
     bool token_given = flags->token || flags->token_file;
     for (size_t i = 0; i < COUNT(table); i++) {
         if (given[i] && !takes(flags, &table[i]))
-            return error_set(err, ERR_INVALID, table[i].name, "%s is a flag of `descentd %s`",
-                             table[i].name, table[i].only);
+            return error_set(err, ERR_INVALID, table[i].name, "%s is a flag of `descentd%s%s`",
+                             table[i].name, *table[i].only ? " " : "", table[i].only);
         if (!takes(flags, &table[i]))
             continue;
         bool names_token = table[i].set == set_token || table[i].set == set_token_file;
@@ -399,12 +512,14 @@ enum error_code flags_parse(struct flags *flags, char *const *arguments, struct 
     if (!flags->tls_cert != !flags->tls_key)
         return error_set(err, ERR_MISSING_FIELD, flags->tls_cert ? "--tls-key" : "--tls-cert",
                          "give both --tls-cert and --tls-key, or neither");
-    struct allowance allowed = allowance_of_process();
+    if (check_cluster(flags, err))
+        return err->code;
     if (!flags->memory)
         flags->memory = allowed.memory / 4 * 3;
-    if (!flags->threads)
-        flags->threads = (unsigned)size_min(allowed.cores, MAX_THREADS);
-    return flags->data_dir[0] ? ERR_NONE : default_data_dir(flags, err);
+    flags->cores = flags->threads ? flags->threads : cores;
+    if (flags->command == COMMAND_WORKER)
+        return flags->cache_dir[0] ? ERR_NONE : default_folder(flags, &cache_home, err);
+    return flags->data_dir[0] ? ERR_NONE : default_folder(flags, &data_home, err);
 }
 
 void flags_print_help(FILE *out)

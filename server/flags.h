@@ -8,7 +8,14 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum command { COMMAND_SERVE, COMMAND_TOKEN, COMMAND_BACKUP, COMMAND_HELP, COMMAND_VERSION };
+enum command {
+    COMMAND_SERVE,
+    COMMAND_WORKER,
+    COMMAND_TOKEN,
+    COMMAND_BACKUP,
+    COMMAND_HELP,
+    COMMAND_VERSION
+};
 
 enum { MAX_CORS_ORIGINS = 32, MAX_ORIGIN_SIZE = 280 };
 
@@ -18,7 +25,8 @@ struct flags {
     char host[256];      /* an IPv6 address without its brackets */
     uint16_t port;
     char data_dir[PATH_MAX];
-    unsigned threads;
+    unsigned threads;                      /* that train; 0 leaves all jobs to workers */
+    unsigned cores;                        /* those, or without any all that are allowed */
     uint64_t memory, max_upload, min_free; /* bytes */
     uint64_t max_queued, max_connections;
     uint64_t client_timeout, stop_timeout, retain; /* seconds; a `retain` of 0 is for ever */
@@ -27,6 +35,12 @@ struct flags {
     const char *token, *token_file; /* borrowed; at most one is set */
     char cors_origins[MAX_CORS_ORIGINS][MAX_ORIGIN_SIZE];
     size_t n_cors_origins;
+
+    /* The texts are borrowed, and NULL unless they were given. */
+    const char *nats, *nats_creds, *nats_ca, *nats_cert, *nats_key, *server, *server_ca;
+    double lease; /* seconds */
+    char cache_dir[PATH_MAX];
+    uint64_t cache_size;
 };
 
 /* `arguments` follow the program's name and end with NULL. */

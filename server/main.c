@@ -1,6 +1,8 @@
 #include "api/json.h"
 #include "api/quantity.h"
 #include "api/write.h"
+#include "server/cluster/cluster.h"
+#include "server/cluster/worker/worker.h"
 #include "server/flags.h"
 #include "server/heap.h"
 #include "server/http/listener.h"
@@ -28,6 +30,8 @@ struct daemon {
     uv_loop_t loop;
     uv_signal_t signals[COUNT(stop_signals)];
     uv_timer_t patience;
+    struct worker *worker; /* if it is set, the next three are not */
+    struct cluster *cluster;
     struct service *service;
     struct http_server *server;
     bool stopping;
@@ -50,7 +54,10 @@ static void on_signal(uv_signal_t *handle, int number)
     daemon->stopping = true;
     log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
     (void)uv_timer_start(&daemon->patience, stop_waiting, daemon->flags->stop_timeout * 1000, 0);
-    service_stop(daemon->service);
+    if (daemon->worker)
+        worker_stop(daemon->worker);
+    else
+        service_stop(daemon->service);
     if (daemon->server)
         http_server_stop(daemon->server);
 }
@@ -103,14 +110,16 @@ static enum error_code start_serving(struct daemon *daemon, struct error *err)
     const struct flags *flags = daemon->flags;
     struct http_setup setup = {.loop = &daemon->loop,
                                .service = daemon->service,
+                               .cluster = daemon->cluster,
                                .routes = routes,
-                               .threads = flags->threads,
+                               .threads = flags->cores,
                                .max_upload = flags->max_upload,
                                .max_connections = flags->max_connections,
                                .client_timeout = flags->client_timeout,
                                .tls = &daemon->tls};
     struct listener listener;
-    if ((flags->tls_cert && tls_load(&daemon->tls, flags->tls_cert, flags->tls_key, err)) ||
+    if (cluster_start(daemon->cluster, daemon->service, err) ||
+        (flags->tls_cert && tls_load(&daemon->tls, flags->tls_cert, flags->tls_key, err)) ||
         listener_open(flags->host, flags->port, &listener, err))
         return err->code;
     if (set_access(daemon, &listener, &setup.access, err)) {
@@ -128,7 +137,9 @@ static enum error_code start_serving(struct daemon *daemon, struct error *err)
 static enum error_code prepare_process(const struct flags *flags, struct error *err)
 {
     char pool_size[16];
-    text_format(pool_size, sizeof pool_size, "%u", flags->threads + SPARE_POOL_THREADS);
+    /* A worker's jobs each send their events beside their slices. */
+    unsigned senders = flags->command == COMMAND_WORKER ? flags->threads : 0;
+    text_format(pool_size, sizeof pool_size, "%u", flags->cores + senders + SPARE_POOL_THREADS);
     if (setenv("UV_THREADPOOL_SIZE", pool_size, true))
         return error_no_memory(err);
     json_configure();
@@ -140,39 +151,61 @@ static enum error_code prepare_process(const struct flags *flags, struct error *
     return log_writer_start(err);
 }
 
-static enum error_code serve(const struct flags *flags, struct error *err)
+static enum error_code serve(struct daemon *daemon, struct error *err)
 {
-    struct daemon daemon = {.flags = flags};
+    const struct flags *flags = daemon->flags;
     const char *instruction_set;
-    if (token_given(flags, &daemon.token, err) || network_instruction_set(&instruction_set, err) ||
-        prepare_process(flags, err))
+    if (network_instruction_set(&instruction_set, err) ||
+        cluster_create(&daemon->loop, flags, &daemon->cluster, err))
         return err->code;
-    int status = uv_loop_init(&daemon.loop);
-    if (status)
-        return error_system(err, -status, "starting the event loop");
-    catch_signals(&daemon);
-
-    const struct service_limits limits = {.threads = flags->threads,
+    const struct service_limits limits = {.elsewhere = cluster_elsewhere(daemon->cluster),
+                                          .threads = flags->threads,
+                                          .cores = flags->cores,
                                           .memory = flags->memory,
                                           .max_queued = flags->max_queued,
                                           .min_free = flags->min_free,
                                           .retain = flags->retain};
     enum error_code code =
-        service_open(&daemon.loop, flags->data_dir, &limits, &daemon.service, err);
+        service_open(&daemon->loop, flags->data_dir, &limits, &daemon->service, err);
     if (!code) {
-        code = start_serving(&daemon, err);
-        daemon.stopping = code != ERR_NONE;
+        code = start_serving(daemon, err);
+        daemon->stopping = code != ERR_NONE;
         if (code)
-            service_stop(daemon.service);
+            service_stop(daemon->service);
         else
             log_info("descentd " DESCENT_VERSION ", threads: %u, memory: %s, kernels: %s, data: %s",
                      flags->threads, size_text(flags->memory).text, instruction_set,
                      flags->data_dir);
-        (void)uv_run(&daemon.loop, UV_RUN_DEFAULT);
-        http_server_free(daemon.server);
-        tls_free(&daemon.tls);
-        service_close(daemon.service);
+        (void)uv_run(&daemon->loop, UV_RUN_DEFAULT);
+        http_server_free(daemon->server);
+        tls_free(&daemon->tls);
+        service_close(daemon->service);
     }
+    cluster_close(daemon->cluster);
+    return code;
+}
+
+static enum error_code work(struct daemon *daemon, struct error *err)
+{
+    if (worker_open(&daemon->loop, daemon->flags, daemon->token.text, &daemon->worker, err))
+        return err->code;
+    (void)uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    daemon->stopping = true;
+    return worker_close(daemon->worker, err);
+}
+
+static enum error_code run_loop(const struct flags *flags,
+                                enum error_code (*run)(struct daemon *daemon, struct error *err),
+                                struct error *err)
+{
+    struct daemon daemon = {.flags = flags};
+    if (token_given(flags, &daemon.token, err) || prepare_process(flags, err))
+        return err->code;
+    int status = uv_loop_init(&daemon.loop);
+    if (status)
+        return error_system(err, -status, "starting the event loop");
+    catch_signals(&daemon);
+    enum error_code code = run(&daemon, err);
     daemon.stopping = true;
     close_loop(&daemon);
     return code;
@@ -211,7 +244,9 @@ static enum error_code run_command(const struct flags *flags, struct error *err)
 {
     switch (flags->command) {
     case COMMAND_SERVE:
-        return serve(flags, err);
+        return run_loop(flags, serve, err);
+    case COMMAND_WORKER:
+        return run_loop(flags, work, err);
     case COMMAND_TOKEN:
         return print_token(flags, err);
     case COMMAND_BACKUP:

@@ -22,6 +22,7 @@
     X(ERR_OUT_OF_RANGE, "out_of_range")             \
     X(ERR_INVALID, "invalid")                       \
     X(ERR_DIVERGED, "diverged")                     \
+    X(ERR_WORKERS_LOST, "workers_lost")             \
     X(ERR_UNAUTHORIZED, "unauthorized")             \
     X(ERR_FORBIDDEN, "forbidden")                   \
     X(ERR_NOT_FOUND, "not_found")                   \

@@ -29,6 +29,15 @@ static enum error_code too_large(const char *what, struct error *err)
                      what, MAX_SMALL_BODY);
 }
 
+/* Of a body that is kept in memory. */
+static enum error_code check_size(enum body_kind kind, uint64_t size, struct error *err)
+{
+    if (kind != BODY_BULK)
+        return size > MAX_SMALL_BODY ? too_large("the body has", err) : ERR_NONE;
+    return size > MAX_BULK_BODY ? error_set(err, ERR_TOO_LARGE, NULL, "the body is over 16 GiB")
+                                : ERR_NONE;
+}
+
 static enum error_code count_field_bytes(struct parts *parts, size_t size, struct error *err)
 {
     parts->field_bytes += size;
@@ -126,7 +135,7 @@ enum error_code body_begin(struct exchange *exchange, uint64_t declared, struct 
     enum body_kind kind = exchange->match.route->body;
     const char *type = request_header(request, "Content-Type");
     /* Any other type says nothing: curl labels every raw body as a URL-encoded form. */
-    request->multipart = multipart_is_named(type);
+    request->multipart = kind != BODY_BULK && multipart_is_named(type);
 
     bool brings_table = is_table(kind) || (kind == BODY_JOB && request->multipart);
     uint64_t most = request->setup->max_upload;
@@ -134,8 +143,8 @@ enum error_code body_begin(struct exchange *exchange, uint64_t declared, struct 
         return intake_too_large(most, err);
     if (brings_table && kind != BODY_TABLE && service_check_disk(request->service, declared, err))
         return err->code;
-    if (!brings_table && declared > MAX_SMALL_BODY)
-        return too_large("the body has", err);
+    if (!brings_table && check_size(kind, declared, err))
+        return err->code;
     if (!request->multipart)
         return brings_table ? open_intake(exchange, err) : ERR_NONE;
 
@@ -154,8 +163,8 @@ enum error_code body_append(struct exchange *exchange, const char *data, size_t 
         return multipart_append(&exchange->parts->splitter, data, size, err);
     if (request->intake)
         return intake_append(request->intake, data, size, err);
-    if (request->body.size + size > MAX_SMALL_BODY)
-        return too_large("the body has", err);
+    if (check_size(exchange->match.route->body, request->body.size + size, err))
+        return err->code;
     bytes_put(&request->body, data, size);
     return request->body.failed ? error_no_memory(err) : ERR_NONE;
 }

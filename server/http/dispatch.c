@@ -195,7 +195,10 @@ static enum MHD_Result receive(struct exchange *exchange, const char *data, size
         reply_error(request, &err);
     *size = 0;
     /* No answer can be sent in the middle of a body, so an endless one is cut off. */
-    uint64_t most = (exchange->admitted ? request->setup->max_upload : 0) + MAX_DISCARDED_BYTES;
+    uint64_t most = MAX_DISCARDED_BYTES;
+    if (exchange->admitted)
+        most +=
+            exchange->match.route->body == BODY_BULK ? MAX_BULK_BODY : request->setup->max_upload;
     return exchange->received > most ? MHD_NO : MHD_YES;
 }
 

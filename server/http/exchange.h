@@ -8,6 +8,8 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
+#define MAX_BULK_BODY ((uint64_t)16 << 30)
+
 struct stream {
     const struct stream_source *source; /* NULL unless the reply is a stream */
     enum stream_state state;

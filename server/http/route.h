@@ -11,6 +11,7 @@ enum body_kind {
     BODY_JOB,     /* the same, but a multipart body may bring a dataset as the part `data` */
     BODY_DATASET, /* a table to store: raw, or the part `data` with options as other parts */
     BODY_TABLE,   /* the same, but needed only for this request */
+    BODY_BULK,    /* kept in memory, and as large as a checkpoint */
 };
 
 struct route {

@@ -6,10 +6,13 @@
 #include "server/http/route.h"
 #include "server/http/tls.h"
 
+struct cluster;
+
 /* What it points to is borrowed for the server's life. */
 struct http_setup {
     uv_loop_t *loop;
     struct service *service;
+    struct cluster *cluster; /* NULL without --nats */
     const struct route *routes;
     struct access access;
     unsigned threads; /* that may share the reading or predicting of one table */

@@ -50,6 +50,17 @@ enum error_code admission_check(const struct service *service, const struct trai
                      by_rows ? "fewer rows or columns" : "narrower layers or fewer folds");
 }
 
+uint64_t admission_bytes(const struct train_config *config, bool with_features)
+{
+    return with_features ? bytes_alone(config) : own_bytes(config);
+}
+
+bool admission_has_room(const struct job *job)
+{
+    return bytes_alone(&job->record.request.config) <=
+           limit_of(job->service) - job->service->admission.held;
+}
+
 static void plan(struct service *service)
 {
     for (struct commons *each = LIST_FIRST(&service->admission.commons); each;

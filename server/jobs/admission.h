@@ -35,6 +35,11 @@ void admission_close(struct service *service);
 enum error_code admission_check(const struct service *service, const struct train_config *config,
                                 struct error *err);
 
+/* What a resolved job is reckoned to need, with its features or without. */
+uint64_t admission_bytes(const struct train_config *config, bool with_features);
+/* Whether it fits beside the jobs that hold memory now. */
+bool admission_has_room(const struct job *job);
+
 /* For a parked job that is to run: whether it may. If not, it is advanced when that changes. */
 bool admission_enter(struct job *job);
 /* Whether it is to park, for an older job's sake. */

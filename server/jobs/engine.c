@@ -174,7 +174,7 @@ void model_release_on_pool(uv_loop_t *loop, struct model *model)
     errand_on_pool(loop, &farewell->errand, release_model, free);
 }
 
-static double thread_seconds(void)
+double thread_seconds(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);

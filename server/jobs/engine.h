@@ -50,6 +50,9 @@ void engine_clear(struct engine *engine);
 /* And gives its memory back to the system. */
 void model_release_on_pool(uv_loop_t *loop, struct model *model);
 
+/* The processor time that the calling thread has used. */
+double thread_seconds(void);
+
 /* A model and a checkpoint on their way to the spool. Either may be absent. */
 struct snapshot {
     struct errand errand;

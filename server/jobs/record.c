@@ -265,6 +265,8 @@ struct job_view record_view(const struct record *record, enum job_status status)
         .report = status == JOB_SUCCEEDED ? &record->report : NULL,
         .error = status == JOB_FAILED ? &record->error : NULL,
         .pruned = status == JOB_CANCELLED && record->trial.fate == FATE_PRUNED,
+        .worker = record->worker[0] ? record->worker : NULL,
+        .attempt = record->claims,
         .bytes = record->event_bytes + record->model.size + record->checkpoint.size +
                  record->fallback.size,
         .created_at = record->created_at,

@@ -58,7 +58,8 @@ enum error_code service_open(uv_loop_t *loop, const char *directory,
     if (!code)
         code = store_open(loop, directory, restore, made, &made->store, err);
     if (!code)
-        code = crew_create(threads ? threads - 1 : 0, &made->crew, err);
+        code = crew_create((unsigned)size_max(size_max(threads, limits->cores), 1) - 1, &made->crew,
+                           err);
     if (code) {
         service_close(made);
         return code;

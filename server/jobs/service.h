@@ -41,6 +41,7 @@ struct caller {
 struct service_limits {
     struct elsewhere *elsewhere; /* takes some or all of the jobs; may be NULL */
     unsigned threads;            /* that training takes of libuv's pool, which must have more */
+    unsigned cores;              /* that the crew is made for, if that is more */
     uint64_t memory, min_free;   /* bytes */
     size_t max_queued;           /* jobs that have not ended */
     uint64_t retain;             /* seconds */

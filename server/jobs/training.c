@@ -122,6 +122,8 @@ static void save(struct job *job, struct snapshot snapshot)
 void training_park(struct job *job, bool ending)
 {
     job->phase = JOB_PARKING;
+    if (!ending)
+        job->record.worker[0] = '\0';
     trial_pass_on_features(job);
     share_leave(&job->sharer);
     /* The pages that fitting touched stay resident for as long as the table is mapped. */

@@ -86,4 +86,8 @@ request_step tickets_post;
 /* train.c */
 request_step train_prepare, train_post;
 
+/* workers.c */
+request_step workers_list, worker_prepare, workers_post, claim_post, bulletin_prepare,
+    bulletin_post, file_get;
+
 #endif

@@ -1,5 +1,6 @@
 /* /metrics. Each source answers from memory, on the loop. */
 #include "api/prometheus.h"
+#include "server/cluster/cluster.h"
 #include "server/log_writer.h"
 #include "server/routes/handlers.h"
 
@@ -30,11 +31,13 @@ static void of_jobs(const struct request *request, struct bytes *out)
     service_write_series(request->service, out);
 }
 
+static void of_workers(const struct request *request, struct bytes *out)
+{
+    cluster_write_series(request->setup->cluster, out);
+}
+
 static void (*const sources[])(const struct request *request, struct bytes *out) = {
-    of_build,
-    of_process,
-    request_write_series,
-    of_jobs,
+    of_build, of_process, request_write_series, of_jobs, of_workers,
 };
 
 enum error_code metrics_get(struct request *request, struct error *err)

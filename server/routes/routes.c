@@ -51,6 +51,13 @@ const struct route routes[] = {
     {"DELETE", "/v1/aliases/{name}", .handle = alias_delete},
 
     {"GET", "/metrics", .handle = metrics_get},
+    {"GET", "/v1/workers", .handle = workers_list},
+    {"POST", "/v1/workers", .prepare = worker_prepare, .handle = workers_post},
+    {"POST", "/v1/jobs/{id}/claim", .prepare = worker_prepare, .handle = claim_post},
+    {"POST", "/v1/jobs/{id}/bulletins", .prepare = bulletin_prepare, .handle = bulletin_post,
+     .body = BODY_BULK, OPTIONS("offer", "attempt", "sha256")},
+    {"GET", "/v1/files/{sha256}", .prepare = worker_prepare, .handle = file_get},
+
     {"GET", "/v1/optimizers", .handle = optimizers_get},
     {"GET", "/v1/schedules", .handle = schedules_get},
     {"GET", "/openapi.json", .handle = openapi_get},

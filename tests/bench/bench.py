@@ -9,6 +9,7 @@ from pathlib import Path
 
 import machine
 import section_accuracy
+import section_cluster
 import section_files
 import section_load
 import section_precision
@@ -27,6 +28,7 @@ USUAL = (
     section_files.upload,
     section_files.predict,
     section_load.load,
+    section_cluster.workers,
     section_accuracy.accuracy,
     section_sweeps.sweeps,
 )

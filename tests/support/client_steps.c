@@ -90,7 +90,7 @@ const char *page_ids(const json_t *page)
     return keep_text(&ids);
 }
 
-static const json_t *timeless(const json_t *event)
+const json_t *timeless(const json_t *event)
 {
     assert_non_null(event);
     json_t *copy = keep_json(json_deep_copy(event));
@@ -109,8 +109,7 @@ void assert_same_epochs(const char *job, const char *other, size_t epochs)
         assert_same_json(timeless(json_array_get(ours, i)), timeless(json_array_get(theirs, i)));
 }
 
-/* What follows the header of the job's safetensors file. */
-static struct bytes_reader tensors_of(const char *job)
+struct bytes_reader tensors_of(const char *job)
 {
     const struct reply *file =
         CALL(.path = format("/v1/jobs/%s/model?format=safetensors", job), .expect = 200);

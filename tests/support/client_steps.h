@@ -41,6 +41,10 @@ const json_t *last_of(const json_t *array);
 /* The ids of a page, with a space after each. */
 const char *page_ids(const json_t *page);
 
+/* The event without its seq, its job and its time. */
+const json_t *timeless(const json_t *event);
+/* What follows the header of the job's safetensors file. */
+struct bytes_reader tensors_of(const char *job);
 /* The first `epochs` epochs are the same in all but their time. */
 void assert_same_epochs(const char *job, const char *other, size_t epochs);
 void assert_same_weights(const char *job, const char *other);

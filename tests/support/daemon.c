@@ -23,6 +23,12 @@ static const char *log_path(void)
     return format("%s/log", scratch);
 }
 
+const char *daemon_binary(void)
+{
+    const char *binary = getenv("DESCENTD_BINARY");
+    return binary ? binary : "build/descentd";
+}
+
 const char *daemon_address(void)
 {
     return address;
@@ -72,9 +78,8 @@ static pid_t spawn(const char *const *flags, int output, int log)
     if (!scratch)
         scratch = mkdtemp(format("%s/descentd-test-XXXXXX", temporary ? temporary : "/tmp"));
     assert_non_null(scratch);
-    const char *binary = getenv("DESCENTD_BINARY");
-    const char *arguments[MAX_ARGUMENTS] = {binary ? binary : "build/descentd", "--listen",
-                                            "127.0.0.1:0", "--data-dir", daemon_directory()};
+    const char *arguments[MAX_ARGUMENTS] = {daemon_binary(), "--listen", "127.0.0.1:0",
+                                            "--data-dir", daemon_directory()};
     for (size_t count = 5; flags && *flags && count < MAX_ARGUMENTS - 1; flags++)
         arguments[count++] = *flags;
 
@@ -168,12 +173,17 @@ static int remove_entry(const char *path, const struct stat *about, int type, st
     return remove(path);
 }
 
+void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, WALK_DEPTH, FTW_DEPTH | FTW_PHYS);
+}
+
 int daemon_teardown(void **state)
 {
     (void)state;
     bool clean = !pid || stops_cleanly();
     if (scratch)
-        nftw(scratch, remove_entry, WALK_DEPTH, FTW_DEPTH | FTW_PHYS);
+        remove_tree(scratch);
     scratch = NULL;
     alarm(0);
     return clean ? 0 : -1;

@@ -24,6 +24,10 @@ void daemon_kill(void);
 int daemon_setup(void **state);
 int daemon_teardown(void **state);
 
+/* A folder with all that is under it. */
+void remove_tree(const char *path);
+
+const char *daemon_binary(void);
 /* Such as "127.0.0.1:40000". */
 const char *daemon_address(void);
 pid_t daemon_pid(void);
