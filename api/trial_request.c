@@ -67,7 +67,7 @@ static enum error_code read_point(const struct sweep_request *sweep, const doubl
                                   struct error *err)
 {
     *params = space_values(sweep, point);
-    json_t *fields = json_with_members(json_copy(sweep->job), json_incref(*params));
+    json_t *fields = json_with_members(json_deep_copy(sweep->job), json_incref(*params));
     enum error_code code =
         fields ? read_what_applies(fields, *params, refusals, request, err) : error_no_memory(err);
     json_decref(fields);
@@ -152,7 +152,7 @@ static enum error_code read_usual(const struct sweep_request *sweep, json_t *job
                                   double *scout, struct error *err)
 {
     struct job_request request;
-    json_t *applying = json_copy(job), *values;
+    json_t *applying = json_deep_copy(job), *values;
     enum error_code code =
         applying ? read_what_applies(applying, NULL, NULL, &request, err) : error_no_memory(err);
     json_decref(applying);
@@ -192,7 +192,7 @@ static enum error_code add_scout(struct sweep_request *sweep, json_t *job, const
             code = job_flatten(chosen, path, json_array_get(values, (size_t)indexes[d]), err);
         d++;
     }
-    json_t *fields = json_with_members(json_copy(job), chosen);
+    json_t *fields = json_with_members(json_deep_copy(job), chosen);
     if (!code)
         code = fields ? read_usual(sweep, fields, false, scout, err) : error_no_memory(err);
     json_decref(fields);
@@ -230,7 +230,7 @@ enum error_code trial_place_scouts(struct sweep_request *sweep, struct error *er
         return err->code;
     struct job_fields fields;
     job_fields_of(&request, &fields);
-    json_t *job = json_with(json_copy(sweep->job), "preset",
+    json_t *job = json_with(json_deep_copy(sweep->job), "preset",
                             field_get(job_fields_find(&fields, "preset"), &request));
     job_request_free(&request);
     /* A job that is wrong without the space, or a wrong item, only ends the scouting. */

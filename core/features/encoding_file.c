@@ -67,12 +67,18 @@ static void *get_array(struct bytes_reader *in, size_t count, size_t size)
     return array;
 }
 
+static void get_style(struct bytes_reader *in, struct column_style *style)
+{
+    bytes_get(in, style, sizeof *style);
+    in->failed |= style->date_order > DATE_ORDER_YMD || !strchr(".,", style->decimal);
+}
+
 static bool read_target(struct encoded_target *target, struct bytes_reader *in)
 {
     target->name = strdup(bytes_get_string(in));
     target->type = (enum column_type)get_up_to(in, COLUMN_CATEGORY);
     target->form = (enum value_form)get_up_to(in, FORM_BOOLEAN);
-    bytes_get(in, &target->style, sizeof target->style);
+    get_style(in, &target->style);
     target->centre = bytes_get_double(in);
     target->deviation = bytes_get_double(in);
     target->mean = bytes_get_double(in);
@@ -82,6 +88,7 @@ static bool read_target(struct encoded_target *target, struct bytes_reader *in)
         return false;
     in->failed |=
         target->labels.count < 2 && (target->labels.count || target->type != COLUMN_NUMBER);
+    in->failed |= target->labels.count && (target->centre != 0 || target->deviation != 1);
     target->classes = get_array(in, target->labels.count, sizeof *target->classes);
     if (!target->classes)
         return false;
@@ -101,7 +108,7 @@ static bool read_columns(struct encoding *encoding, struct bytes_reader *in)
     for (size_t i = 0; i < encoding->names.count; i++) {
         struct encoded_column *column = &encoding->columns[i];
         column->type = (enum column_type)get_up_to(in, COLUMN_DATE);
-        bytes_get(in, &column->style, sizeof column->style);
+        get_style(in, &column->style);
         column->own_slots = (uint32_t)get_up_to(in, UINT32_MAX);
         column->missing_slot = get_up_to(in, column->type == COLUMN_CATEGORY);
         if (!vocabulary_read(&column->levels, in))
@@ -145,7 +152,7 @@ static bool read_all(struct encoding *encoding, struct bytes_reader *in)
     const char *weight = bytes_get_string(in);
     if (*weight && !(encoding->weight = strdup(weight)))
         return false;
-    bytes_get(in, &encoding->weight_style, sizeof encoding->weight_style);
+    get_style(in, &encoding->weight_style);
     encoding->mean_weight = bytes_get_double(in);
     return read_columns(encoding, in) && read_inputs(encoding, in) &&
            (in->failed || encoding_complete(encoding));

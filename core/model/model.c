@@ -70,7 +70,8 @@ enum error_code model_save(const struct model *model, struct bytes *out, struct 
 static bool fits(const struct network_shape *shape, const struct encoding *encoding)
 {
     return shape->n_dense == encoding->n_dense && shape->n_sparse == encoding->n_sparse &&
-           shape->n_outputs == encoding_outputs(encoding);
+           shape->n_outputs == encoding_outputs(encoding) &&
+           (shape->loss == LOSS_CROSS_ENTROPY) == (encoding_classes(encoding) > 0);
 }
 
 static enum error_code read_members(struct bytes_reader *in, const struct encoding *encoding,

@@ -135,6 +135,9 @@ static bool get_learners(struct bytes_reader *in, struct trainer *trainer)
         struct position *it = &learner->position;
         const struct network *network = learner->network;
         POSITION_FIELDS(GET_WHOLE, GET_REAL)
+        /* No job comes near, and sums of these must not wrap round. */
+        in->failed |=
+            (it->epoch | it->step | it->earlier_epochs | it->earlier_steps) > INT64_MAX / 4;
         network_get_values(network, network->weights, in);
         for (size_t i = 0; i < states; i++)
             network_get_values(network, stepper_state(learner->stepper, i), in);
@@ -147,6 +150,8 @@ static bool can_go_on(const struct trainer *trainer, const struct progress *prog
 {
     if (progress->phase == PHASE_REPORT)
         return trainer->kept.count > 0 && progress->kept_epoch <= trainer->config->epochs;
+    if (!trainer->kept.count && (progress->epoch || progress->kept_loss != INFINITY))
+        return false;
     uint64_t steps = trainer->epoch_steps;
     EACH_LEARNER(learner, trainer)
     {
@@ -161,6 +166,7 @@ static bool can_go_on(const struct trainer *trainer, const struct progress *prog
     return progress->epoch < trainer->config->epochs &&
            progress->step == progress->epoch * trainer->epoch_steps + steps &&
            progress->step <= progress->final_step &&
+           progress->final_step <= trainer->config->epochs * trainer->epoch_steps &&
            ends_epoch == (progress->phase == PHASE_VALIDATE);
 }
 

@@ -78,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         predict(model, "text/csv", &out);
         evaluate(model, &out);
         export_json("job", model, &out, &err);
+        out.size = 0;
         export_safetensors("job", model, &out, &err);
         model_release(model);
     }
