@@ -101,7 +101,7 @@ static void every_listed_optimizer_and_schedule_trains_with_its_listed_defaults(
 {
     (void)state;
     const char *dataset = upload_penguins();
-    assert_each_trains(dataset, "optimizer", 8);
+    assert_each_trains(dataset, "optimizer", 14);
     assert_each_trains(dataset, "schedule", 7);
 }
 
