@@ -150,6 +150,10 @@ static void withdraw(struct posting *posting)
 
 void attempt_recall(struct posting *posting)
 {
+    if (!posting->applied) {
+        withdraw(posting);
+        return;
+    }
     if (posting->recalled_at == 0)
         posting->recalled_at = clock_seconds();
     tell(posting);
@@ -174,7 +178,7 @@ static void defer(struct posting *posting, const struct member *member)
 {
     struct posting *other;
     LIST_FOREACH(other, &member->postings, member_link)
-    if (other->state == POSTING_LEASED && other->job->held)
+    if (other->applied && other->job->held)
         attempt_recall(other);
     uint64_t bytes = admission_bytes(&posting->job->record.request.config, true);
     if (posting->told_of_memory || bytes <= member->info.memory)
@@ -382,8 +386,7 @@ void attempt_collect(struct job *job)
 bool attempt_steer(struct job *job, bool resting)
 {
     struct posting *posting = job->posting;
-    bool has_reported = posting->state == POSTING_LEASED && posting->applied;
-    if (resting && has_reported && !job->service->stopping)
+    if (resting && posting->state == POSTING_LEASED && !job->service->stopping)
         attempt_recall(posting);
     else if (resting && posting->state != POSTING_RETURNED)
         withdraw(posting);

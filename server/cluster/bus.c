@@ -75,6 +75,14 @@ static enum error_code check(natsStatus status, const char *doing, struct error 
 }
 
 /* The library's message would quote the URL, which may hold a password. */
+static enum error_code refuse_urls(struct error *err)
+{
+    return error_set(err, ERR_INVALID, "--nats",
+                     "--nats: expected up to %d URLs such as nats://USER:PASSWORD@HOST:4222, with "
+                     "commas between them and in no password",
+                     MAX_SERVERS);
+}
+
 static enum error_code set_servers(natsOptions *options, const char *urls, struct error *err)
 {
     char *copy = strdup(urls), *rest = copy;
@@ -84,10 +92,10 @@ static enum error_code set_servers(natsOptions *options, const char *urls, struc
     int count = 0;
     for (const char *url; count < MAX_SERVERS && (url = strtok_r(NULL, ", ", &rest));)
         servers[count++] = url;
-    natsStatus status = natsOptions_SetServers(options, servers, count);
+    bool usable =
+        count && !strtok_r(NULL, ", ", &rest) && !natsOptions_SetServers(options, servers, count);
     free(copy);
-    return status ? error_set(err, ERR_INVALID, "--nats", "--nats: %s", natsStatus_GetText(status))
-                  : ERR_NONE;
+    return usable ? ERR_NONE : refuse_urls(err);
 }
 
 static enum error_code set_security(natsOptions *options, const struct flags *flags,
@@ -151,7 +159,8 @@ enum error_code bus_connect(struct bus *bus, struct error *err)
     natsStatus status = natsConnection_Connect(&bus->connection, bus->options);
     if (status == NATS_OK)
         status = natsConnection_JetStream(&bus->stream_context, bus->connection, &options);
-    enum error_code code = check(status, "connecting to NATS", err);
+    enum error_code code =
+        status == NATS_INVALID_ARG ? refuse_urls(err) : check(status, "connecting to NATS", err);
     if (code)
         disconnect(bus);
     return code;
@@ -325,12 +334,12 @@ static enum error_code inspect(struct bus *bus, enum channel channel, const char
     return check(status, "asking JetStream about a consumer", err);
 }
 
-enum error_code bus_inspect_queue(struct bus *bus, struct queue_state *state, struct error *err)
+enum error_code bus_count_offers(struct bus *bus, uint64_t *count, struct error *err)
 {
     jsConsumerInfo *info = NULL;
     if (inspect(bus, CHANNEL_OFFERS, NULL, &info, err) || !info)
         return err->code;
-    *state = (struct queue_state){info->NumPending, (uint64_t)info->NumWaiting};
+    *count = info->NumPending;
     jsConsumerInfo_Destroy(info);
     return ERR_NONE;
 }

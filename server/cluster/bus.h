@@ -56,11 +56,8 @@ enum error_code bus_listen(struct bus *bus, natsMsgHandler handle, void *context
 enum error_code bus_watch_workers(struct bus *bus, natsMsgHandler handle, void *context,
                                   natsSubscription **subscription, struct error *err);
 
-struct queue_state {
-    uint64_t undelivered, pulls; /* offers that wait for a worker, and workers that wait for one */
-};
-
-enum error_code bus_inspect_queue(struct bus *bus, struct queue_state *state, struct error *err);
+/* Those that have not been delivered to any worker. */
+enum error_code bus_count_offers(struct bus *bus, uint64_t *count, struct error *err);
 /* Leaves the list NULL if there is none. Destroy it with jsConsumerNamesList_Destroy. */
 enum error_code bus_list_workers(struct bus *bus, jsConsumerNamesList **workers, struct error *err);
 /* Appends what the worker enrolled with. */

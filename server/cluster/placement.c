@@ -11,7 +11,10 @@
 
 enum { TICK_MILLISECONDS = 50 };
 
-/* A move costs a checkpoint and the fitting of features, so a job that has just come stays. */
+/*
+ * A move costs a checkpoint and the fitting of features, so a job that has just come stays. A trial
+ * does not: it would stand still behind an older one, and soon the whole sweep would wait for it.
+ */
 static const double SETTLED_SECONDS = 1;
 
 struct census {
@@ -50,8 +53,8 @@ static void count(struct posting *posting, struct census *census)
     bool is_parked_at_home = posting->state == POSTING_HOME && job->phase == JOB_PARKED;
     if (is_parked_at_home && job->record.status == JOB_PAUSED)
         posting->state = POSTING_RESTING;
-    census->moving |= posting->recalled_at > 0 ||
-                      (posting->state == POSTING_RESTING && posting->job->phase == JOB_PARKING);
+    if (!job_status_is_final(job->outcome))
+        census->moving |= posting->recalled_at > 0 || job->phase == JOB_PARKING;
     if (posting->state == POSTING_OFFERED)
         census->offered++;
     else if (!is_at_work(posting))
@@ -120,10 +123,17 @@ static bool is_crowded(const struct posting *posting, const struct census *censu
 {
     const struct member *member = posting->member;
     if (member)
-        return posting->applied && !posting->directive.alone && member->load > member->info.threads;
+        return posting->state == POSTING_LEASED && member->load > member->info.threads;
     const struct job *job = posting->job;
     return census->home > job->service->scheduler.threads && job->phase == JOB_BETWEEN &&
            !job->saving;
+}
+
+static bool may_move(const struct posting *posting, double now)
+{
+    const struct record *record = &posting->job->record;
+    return is_at_work(posting) && !record->workers_lost &&
+           (id_is_trial(record->id) || now - posting->since >= SETTLED_SECONDS);
 }
 
 static bool has_better_place(const struct posting *posting, const struct census *census)
@@ -132,26 +142,26 @@ static bool has_better_place(const struct posting *posting, const struct census 
     if (home_has_room(posting->job, census))
         return true;
     const struct member *member =
-        cluster->has_idle_pull && census->room ? TAILQ_FIRST(&cluster->members) : NULL;
+        cluster->connected && census->room ? TAILQ_FIRST(&cluster->members) : NULL;
     while (member && !(member->load < member->info.threads && roster_has_memory(member, posting)))
         member = TAILQ_NEXT(member, link);
     return member;
 }
 
-/* While a thread is idle and the queue is empty, jobs that share one move, one at a time. */
+/* While a thread is idle and the queue is empty, jobs that share one move, the youngest first. */
 static void balance(struct cluster *cluster, const struct census *census, double now)
 {
     if (census->offered || census->moving)
         return;
-    struct posting *posting = TAILQ_FIRST(&cluster->postings);
-    while (posting && !(is_at_work(posting) && now - posting->since >= SETTLED_SECONDS &&
-                        !posting->job->record.workers_lost && is_crowded(posting, census) &&
+    struct posting *posting = TAILQ_LAST(&cluster->postings, postings);
+    while (posting && !(may_move(posting, now) && is_crowded(posting, census) &&
                         has_better_place(posting, census)))
-        posting = TAILQ_NEXT(posting, link);
+        posting = TAILQ_PREV(posting, postings, link);
     if (!posting)
         return;
     if (posting->member) {
         attempt_recall(posting);
+        job_advance(posting->job);
     } else {
         posting_set_state(posting, POSTING_RESTING);
         scheduler_remove(&cluster->service->scheduler, &posting->job->claim);

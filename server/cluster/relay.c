@@ -156,11 +156,8 @@ static enum error_code survey(struct relay *relay, struct error *err)
         .began_at = clock_seconds(), .connected = true, .drained = STAILQ_EMPTY(&relay->letters)};
     relay->workers_changed = false;
     pthread_mutex_unlock(&relay->lock);
-    struct queue_state queue;
-    if (bus_inspect_queue(&relay->bus, &queue, err) || list_workers(relay, err))
+    if (bus_count_offers(&relay->bus, &found.undelivered, err) || list_workers(relay, err))
         return err->code;
-    found.undelivered = queue.undelivered;
-    found.pulls = queue.pulls;
     found.workers = relay->workers;
     found.n_workers = relay->n_workers;
     post_survey(relay, found);

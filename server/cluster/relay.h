@@ -9,10 +9,10 @@
 
 /* What JetStream knew a moment ago. */
 struct survey {
-    double began_at; /* on clock_seconds */
-    bool connected;  /* if not, nothing else is known */
-    uint64_t undelivered, pulls;
-    bool drained; /* all that was sent before it began has been published */
+    double began_at;      /* on clock_seconds */
+    bool connected;       /* if not, nothing else is known */
+    uint64_t undelivered; /* offers */
+    bool drained;         /* all that was sent before it began has been published */
     const struct worker_info *workers;
     size_t n_workers;
 };

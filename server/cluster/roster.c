@@ -68,7 +68,6 @@ void roster_update(void *context, const struct survey *survey)
 {
     struct cluster *cluster = context;
     cluster->connected = survey->connected;
-    cluster->has_idle_pull = survey->pulls;
     placement_soon(cluster);
     if (!survey->connected)
         return;

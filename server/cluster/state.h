@@ -57,9 +57,9 @@ struct cluster {
     struct welcome welcome;
     uv_timer_t timer;
 
-    TAILQ_HEAD(, posting) postings; /* the oldest first */
+    TAILQ_HEAD(postings, posting) postings; /* the oldest first */
     TAILQ_HEAD(, member) members;
-    bool connected, has_idle_pull;
+    bool connected;
 
     struct {
         uint64_t claims, lost, fenced, by_nats, by_http;
@@ -83,7 +83,7 @@ void attempt_offer(struct posting *posting);
 /* These two are the job's `collect` and `steer`. */
 void attempt_collect(struct job *job);
 bool attempt_steer(struct job *job, bool resting);
-/* Asks its worker to send the job back. */
+/* Asks its worker to send the job back. One that has told of nothing yet is just taken back. */
 void attempt_recall(struct posting *posting);
 /* Its worker is gone. The caller advances the job. */
 void attempt_lose(struct posting *posting);

@@ -33,7 +33,9 @@ class Cluster:
 def thread_seconds(pid: int) -> dict[int, float]:
     """The processor time that each thread of a process has used."""
     tasks = Path(f"/proc/{pid}/task").iterdir()
-    return {int(task.name): int((task / "schedstat").read_text().split()[0]) / 1e9 for task in tasks}
+    return {
+        int(task.name): int((task / "schedstat").read_text().split()[0]) / 1e9 for task in tasks
+    }
 
 
 @contextmanager

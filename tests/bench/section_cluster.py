@@ -58,10 +58,11 @@ def race_sweep(bench: Bench, name: str, daemons: dict[str, Daemon]) -> None:
         job = job_of(bench, daemon, workload) | {"epochs": epochs, "optimizer": "adam"}
         return timed(place, lambda: finish(daemon, "sweeps", {"job": job, "space": SPACE} | search))
 
-    alone, one, two = contenders = [contender(*item) for item in daemons.items()]
+    alone, both, one, two = contenders = [contender(*item) for item in daemons.items()]
     bench.race(contenders)
     speedup = one.seconds / two.seconds
     show(alone)
+    show(both, f"{alone.seconds / both.seconds:.2f}× as fast as one")
     show(one, f"{one.seconds / alone.seconds:.2f}× that time")
     verdict = bench.verdict(f"two workers, {name}", f"{SPEEDUP}×", speedup >= SPEEDUP)
     show(two, f"{speedup:.2f}× as fast as one", verdict)
@@ -78,7 +79,9 @@ def race_dispatch(bench: Bench, local: Daemon, remote: Daemon) -> None:
     bench.race([here, there])
     added = there.seconds - here.seconds
     show(here)
-    verdict = bench.verdict("dispatch", f"{DISPATCH_SECONDS * 1000:.0f} ms", added < DISPATCH_SECONDS)
+    verdict = bench.verdict(
+        "dispatch", f"{DISPATCH_SECONDS * 1000:.0f} ms", added < DISPATCH_SECONDS
+    )
     show(there, f"{added * 1000:.2f} ms more", verdict)
 
 
@@ -102,7 +105,9 @@ def usage(servers: Cluster, jobs: list[Json]) -> Usage:
     before, bulletins_before = read()
     epochs = sum(finish(servers.daemon, "jobs", job)["progress"]["epoch"] for job in jobs)
     after, bulletins = read()
-    return Usage({who: after[who] - before[who] for who in after}, bulletins - bulletins_before, epochs)
+    return Usage(
+        {who: after[who] - before[who] for who in after}, bulletins - bulletins_before, epochs
+    )
 
 
 def capacity(bench: Bench, servers: Cluster) -> None:
@@ -129,8 +134,13 @@ def workers(bench: Bench) -> None:
     if not NATS_SERVER or len(bench.cores) < 2:
         print("\nWorkers: left out, for want of nats-server or of two cores")
         return
-    with bench.daemon(1) as alone, cluster(bench, 1) as one, cluster(bench, 2) as two:
-        places = {"the daemon's own thread": alone, "one worker": one.daemon}
+    with (
+        bench.daemon(1) as alone,
+        bench.daemon(2) as both,
+        cluster(bench, 1) as one,
+        cluster(bench, 2) as two,
+    ):
+        places = {"the daemon's own thread": alone, "two of them": both, "one worker": one.daemon}
         for name in filter(bench.wants, SWEEPS):
             race_sweep(bench, name, places | {"two workers": two.daemon})
         if bench.wants("dispatch"):

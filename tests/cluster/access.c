@@ -154,6 +154,10 @@ static void a_user_and_a_password_go_in_the_url_and_in_no_log(void **state)
     cluster_start(format("nats://team:a-password@127.0.0.1:%u", server->port), NULL);
     struct process *stranger = worker_spawn(NULL, LIST("--nats", wrong));
     assert_refused(stranger, "Authorization Violation");
+    struct process *clumsy =
+        worker_spawn(NULL, LIST("--nats", "nats://team:cut-password,x@127.0.0.1:1"));
+    assert_refused(clumsy, "--nats: expected");
+    assert_null(strstr(file_text(clumsy->log), "-password"));
     const struct process *worker = worker_start(NULL);
     assert_trains_on(worker);
     assert_null(
