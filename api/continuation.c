@@ -14,10 +14,10 @@ json_t *continuation_defaults(const struct job_view *parent)
 static bool may_change(const struct job_field *field)
 {
     static const char *const open[] = {
-        "from",      "name",        "preset",    "refit",     "model.dropout",
-        "optimizer", "schedule",    "loss",      "epochs",    "batch_size",
-        "shuffle",   "clip_norm",   "average",   "precision", "early_stopping",
-        "keep",      "max_seconds", "max_steps", "log_every",
+        "from",      "name",        "preset",      "refit",     "model.dropout",
+        "optimizer", "schedule",    "loss",        "epochs",    "batch_size",
+        "shuffle",   "clip_norm",   "average",     "precision", "early_stopping",
+        "keep",      "keep_margin", "max_seconds", "max_steps", "log_every",
     };
     for (size_t i = 0; i < COUNT(open); i++) {
         size_t length = strlen(open[i]);

@@ -35,6 +35,11 @@ static bool embeds_in_bins(const struct job_request *request)
     return embeds(request) && request->config.embedding != EMBEDDING_PERIODIC;
 }
 
+static bool keeps_best(const struct job_request *request)
+{
+    return request->config.keep == KEEP_BEST;
+}
+
 static bool stops_early(const struct job_request *request)
 {
     return request->config.patience > 0;
@@ -47,6 +52,7 @@ static const struct field_condition with_share = {holds_out_a_share,
 static const struct field_condition with_embedding = {embeds, "with a model.embedding"};
 static const struct field_condition with_waves = {embeds_in_waves, "to a periodic model.embedding"};
 static const struct field_condition with_bins = {embeds_in_bins, "to a piecewise model.embedding"};
+static const struct field_condition with_best = {keeps_best, "with keep \"best\""};
 static const struct field_condition with_patience = {stops_early, "with early_stopping.patience"};
 
 /* clang-format off */
@@ -116,7 +122,7 @@ static const struct job_field fixed_fields[] = {
      .condition = &with_mlp},
     {.path = "model.dropout", .summary = "The share of hidden units dropped while training",
      .kind = FIELD_REAL, NUMBER_AT(config.dropout), .range = HALF_OPEN(0, 1),
-     .condition = &with_mlp, .settles = OPEN_DROPOUT},
+     .condition = &with_mlp},
     {.path = "model.init", .summary = "Initial weights: He or Glorot, or zeros in the last layer",
      CHOICES([INIT_AUTO] = "auto", [INIT_ZEROS] = "zeros", [INIT_ZERO_LAST] = "zero_last"),
      NUMBER_AT(config.init)},
@@ -173,7 +179,11 @@ static const struct job_field fixed_fields[] = {
      .kind = FIELD_REAL, NUMBER_AT(config.min_delta), .range = AT_LEAST(0),
      .condition = &with_patience},
     {.path = "keep", .summary = "Which epoch's model is kept",
-     CHOICES([KEEP_BEST] = "best", [KEEP_LAST] = "last"), NUMBER_AT(config.keep)},
+     CHOICES([KEEP_BEST] = "best", [KEEP_LAST] = "last"), NUMBER_AT(config.keep),
+     .settles = OPEN_KEEP_MARGIN},
+    {.path = "keep_margin", .summary = "Keeps the latest epoch within this share of the lowest val_loss",
+     .kind = FIELD_REAL, NUMBER_AT(config.keep_margin), .range = BETWEEN(0, 1), .zero_is_null = true,
+     .condition = &with_best, .settles = OPEN_KEEP_MARGIN},
     {.path = "max_seconds", .summary = "A budget of training time",
      .kind = FIELD_REAL, NUMBER_AT(config.max_seconds), .range = ABOVE(0), .zero_is_null = true},
     {.path = "max_steps", .summary = "A budget of batches",

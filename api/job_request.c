@@ -222,8 +222,6 @@ static enum error_code read_names(struct reading *reading, struct error *err)
         return err->code;
     if (config->optimizer.index == preset.index)
         config->optimizer = preset;
-    else
-        config->open &= ~(unsigned)(OPEN_RATE | OPEN_DECAY);
     return ERR_NONE;
 }
 

@@ -49,9 +49,6 @@ void front_draw(struct network *network, uint64_t seed, double frequency_scale)
         draw_uniform(weights + waves, waves, random_at(key, 1), M_PI);
         draw_uniform(weights + 2 * waves, waves * shape->size, random_at(key, 2),
                      1 / sqrt((double)size_max(waves, 1)));
-        const size_t bins = network->bins[n].count;
-        draw_uniform(weights + periodic_weights(shape), bins * shape->size, random_at(key, 3),
-                     1 / sqrt((double)size_max(bins, 1)));
     }
     for (size_t i = 0; network->shape.input_scale && i < network->layers[0].inputs; i++)
         network->weights[network->scales_at + i] = 1;

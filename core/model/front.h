@@ -7,7 +7,8 @@
 
 #include "core/model/pass.h"
 
-/* Frequencies are normal with deviation `frequency_scale`; scales start at one. */
+/* Frequencies are normal with deviation `frequency_scale`. Scales start at one, and the bins'
+ * weights stay zero. */
 void front_draw(struct network *network, uint64_t seed, double frequency_scale);
 
 /* The share's dense inputs have been gathered into the pass's `unscaled`. */

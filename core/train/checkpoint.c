@@ -10,7 +10,7 @@ static const struct file_format format = {"descent checkpoint", 1};
 #define PROGRESS_FIELDS(WHOLE, REAL)                                                           \
     WHOLE(epoch) WHOLE(step) WHOLE(final_step) WHOLE(stopped_by_clock) WHOLE(events)           \
     REAL(seconds) REAL(initial_loss)                                                           \
-    WHOLE(kept_epoch) REAL(kept_loss) REAL(best_loss) WHOLE(stale_epochs)
+    WHOLE(kept_epoch) REAL(lowest_loss) REAL(best_loss) WHOLE(stale_epochs)
 #define POSITION_FIELDS(WHOLE, REAL)                                                           \
     WHOLE(epoch) WHOLE(step) WHOLE(row) WHOLE(earlier_epochs) WHOLE(earlier_steps)             \
     REAL(schedule.factor) REAL(schedule.best_loss) WHOLE(schedule.stale_epochs)                \
@@ -150,7 +150,7 @@ static bool can_go_on(const struct trainer *trainer, const struct progress *prog
 {
     if (progress->phase == PHASE_REPORT)
         return trainer->kept.count > 0 && progress->kept_epoch <= trainer->config->epochs;
-    if (!trainer->kept.count && (progress->epoch || progress->kept_loss != INFINITY))
+    if (!trainer->kept.count && (progress->epoch || progress->lowest_loss != INFINITY))
         return false;
     uint64_t steps = trainer->epoch_steps;
     EACH_LEARNER(learner, trainer)

@@ -138,12 +138,13 @@ enum error_code train_config_resolve(struct train_config *config,
                                      struct error *err)
 {
     struct feature_outline outline;
-    recipe_choose_validation(config, table_rows(source->table));
+    recipe_choose_validation(config, source->table);
     if (check_refit(config, source, err) ||
         features_resolve(&config->data, source, &outline, notices, err) ||
         resolve_loss(config, err))
         return err->code;
     recipe_choose(config, &outline);
+    config->keep_margin = config->keep == KEEP_BEST ? config->keep_margin : 0;
     /* With too few rows to hold any out, the job trains on them all in the first place. */
     config->refit &= config->data.validation_folds || config->data.validation_fraction > 0;
     struct network_shape shape = train_config_shape(

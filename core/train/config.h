@@ -19,7 +19,7 @@ enum { BATCH_FULL = 0, MAX_PLANNED_EVENTS = 1000000 };
 enum open_field {
     OPEN_VALIDATION = 1 << 0,
     OPEN_HIDDEN = 1 << 1,
-    OPEN_DROPOUT = 1 << 2,
+    OPEN_KEEP_MARGIN = 1 << 2,
     OPEN_EMBEDDING = 1 << 3,
     OPEN_EPOCHS = 1 << 4,
     OPEN_BATCH_SIZE = 1 << 5,
@@ -56,6 +56,7 @@ struct train_config {
     uint64_t epochs, batch_size, seed;
     bool shuffle, refit;
     enum keep keep;
+    double keep_margin; /* a later epoch counts as the best while within this share of its loss */
     enum precision precision;
 
     /* Zero turns each of these off. */

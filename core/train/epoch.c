@@ -167,7 +167,8 @@ static enum error_code keep_if_wanted(struct trainer *trainer, const struct trai
                                       struct error *err)
 {
     struct progress *progress = &trainer->progress;
-    if (trainer->config->keep == KEEP_BEST && epoch->val_loss >= progress->kept_loss)
+    if (trainer->config->keep == KEEP_BEST &&
+        epoch->val_loss >= progress->lowest_loss * (1 + trainer->config->keep_margin))
         return ERR_NONE;
     /* The epoch's last update came after every training loss was taken. */
     EACH_LEARNER(learner, trainer)
@@ -177,7 +178,7 @@ static enum error_code keep_if_wanted(struct trainer *trainer, const struct trai
             return diverged(trainer, epoch->epoch, err);
     }
     progress->kept_epoch = epoch->epoch;
-    progress->kept_loss = epoch->val_loss;
+    progress->lowest_loss = fmin(progress->lowest_loss, epoch->val_loss);
     progress->kept_metrics = epoch->metrics;
     return trainer_keep(trainer, err);
 }

@@ -110,9 +110,8 @@ void gradient_store(const struct pass_share *share, size_t rows, struct pieces p
 
 static struct update update_of(const struct update *all, const struct piece *piece)
 {
-    return (struct update){.step = all->step + (piece->kind == PIECE_SCALES      ? RATE_SCALES
-                                                : piece->kind == PIECE_EMBEDDING ? RATE_EMBEDDING
-                                                                                 : RATE_PLAIN),
+    return (struct update){.step =
+                               all->step + (piece->kind == PIECE_SCALES ? RATE_SCALES : RATE_PLAIN),
                            .weights = all->weights + piece->at,
                            .state = all->state + piece->at,
                            .state_stride = all->state_stride,

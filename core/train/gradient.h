@@ -16,7 +16,8 @@ struct gradient {
 };
 
 /* Parts of a network that learn at their own rates. An update here has a step for each. */
-enum rate { RATE_PLAIN, RATE_SCALES, RATE_EMBEDDING, RATE_COUNT };
+enum rate { RATE_PLAIN, RATE_SCALES, RATE_COUNT };
+enum { SCALES_RATE_FACTOR = 5 };
 
 /* Stores or adds the gradient over all `rows` rows of a pass that has been forward and back. */
 void gradient_store(const struct pass_share *share, size_t rows, struct pieces pieces,

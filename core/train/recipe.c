@@ -1,8 +1,21 @@
+/* The rules come from races against boosted trees; docs/recipe.md says what each is for. */
 #include "core/train/recipe.h"
 
 #include "core/kernels/kernels.h"
 #include "core/optim/optimizer.h"
 #include "core/optim/schedule.h"
+
+#include <string.h>
+
+enum {
+    FOLDS = 5,
+    MANY_ROWS = 250000, /* one network then gains more from the time than five do */
+    MOST_HELD_OUT = 50000,
+    MANY_SPARSE_INPUTS = 100000,
+    MANY_NUMBERS = 128,
+    TOO_MANY_TO_EMBED = 512,
+    FEWEST_STEPS = 240,
+};
 
 struct train_config recipe_config(void)
 {
@@ -12,45 +25,115 @@ struct train_config recipe_config(void)
     config.init = INIT_ZERO_LAST;
     config.input_scale = true;
     config.embedding = EMBEDDING_BOTH;
-    config.optimizer = settings_named(optimizer_variant, "adamw");
+    config.frequencies = 8;
+    config.bins = 96;
     config.schedule = settings_named(schedule_variant, "cosine");
-    *settings_value(optimizer_variant, &config.optimizer, "beta2") = 0.95;
+    config.optimizer = settings_named(optimizer_variant, "muon");
+    *settings_value(optimizer_variant, &config.optimizer, "momentum") = 0.9;
+    *settings_value(optimizer_variant, &config.optimizer, "ns_steps") = 3;
+    *settings_value(optimizer_variant, &config.optimizer, "adjust_lr_fn") = 1; /* match_rms_adamw */
+    *settings_value(optimizer_variant, &config.optimizer, "adamw_beta2") = 0.95;
     config.open = OPEN_ALL;
     return config;
 }
 
-void recipe_choose_validation(struct train_config *config, size_t rows)
+/* To two digits, for a config that people read. */
+static double rounded(double value)
 {
-    if (config->open & OPEN_VALIDATION && rows < 1000000)
-        config->data.validation_folds = 5;
+    const double scale = pow(10, 1 - floor(log10(value)));
+    return round(value * scale) / scale;
+}
+
+void recipe_choose_validation(struct train_config *config, const struct table *table)
+{
+    const size_t rows = table_rows(table);
+    if (!(config->open & OPEN_VALIDATION))
+        return;
+    if (rows < MANY_ROWS &&
+        size_min(table_sparse_width(table), table_sparse_entries(table)) < MANY_SPARSE_INPUTS)
+        config->data.validation_folds = FOLDS;
+    else
+        config->data.validation_fraction = rounded(fmin(0.1, MOST_HELD_OUT / (double)rows));
+}
+
+static void choose_hidden(struct train_config *config, const struct feature_outline *outline)
+{
+    uint32_t width = 48;
+    if (outline->outputs > 12 || outline->number_inputs > MANY_NUMBERS)
+        width = 64;
+    if (outline->outputs > 48 || outline->number_inputs > TOO_MANY_TO_EMBED ||
+        outline->rows >= MANY_ROWS)
+        width = 96;
+    config->n_hidden = 4;
+    for (size_t l = 0; l < config->n_hidden; l++)
+        config->hidden[l] = width;
+    /* Every step sweeps the whole first layer. */
+    if (outline->inputs - size_min(outline->dense_inputs, outline->inputs) >= MANY_SPARSE_INPUTS)
+        config->hidden[0] = 16;
+}
+
+static void choose_model(struct train_config *config, const struct feature_outline *outline)
+{
+    if (config->open & OPEN_HIDDEN)
+        choose_hidden(config, outline);
+    if (!(config->open & OPEN_EMBEDDING))
+        return;
+    if (config->model == MODEL_LINEAR || outline->number_inputs > TOO_MANY_TO_EMBED)
+        config->embedding = EMBEDDING_NONE;
+    else if (outline->number_inputs > MANY_NUMBERS)
+        config->embedding = EMBEDDING_PIECEWISE;
+}
+
+/* The rate and the decay at a batch of 256 rows. Other optimizers keep their own defaults. */
+static void choose_rate(struct train_config *config, double batch_rows)
+{
+    static const struct {
+        const char *optimizer;
+        double rate, decay;
+    } tuned[] = {{"muon", 0.03, 0.05}, {"adamw", 0.02, 0.05}, {"adam", 0.02, 0}};
+    double *values = config->optimizer.values;
+    for (size_t i = 0; i < COUNT(tuned); i++) {
+        if (strcmp(tuned[i].optimizer, optimizer_variant(config->optimizer.index)->name) != 0)
+            continue;
+        if (config->open & OPEN_RATE)
+            values[OPTIMIZER_LR] = rounded(tuned[i].rate * sqrt(fmin(batch_rows, 256) / 256));
+        if (config->open & OPEN_DECAY)
+            values[OPTIMIZER_WEIGHT_DECAY] = tuned[i].decay;
+    }
+}
+
+/* `rows` are those that one network trains on. */
+static void choose_descent(struct train_config *config, double rows)
+{
+    const unsigned open = config->open;
+    if (open & OPEN_BATCH_SIZE) {
+        const double most = rows > 200000 ? 1024 : 512;
+        config->batch_size = (uint64_t)fmin(fmax(exp2(floor(log2(rows / 16))), 16), most);
+    }
+    const double batch =
+        config->batch_size == BATCH_FULL ? rows : fmin((double)config->batch_size, rows);
+    const double epoch_steps = ceil(rows / batch);
+    if (open & OPEN_EPOCHS) {
+        const double by_rows = fmax(24 * fmin(pow(rows / 16000, -0.3), 1), 3);
+        config->epochs = (uint64_t)round(fmax(by_rows, fmin(FEWEST_STEPS / epoch_steps, 120)));
+    }
+    choose_rate(config, batch);
+    if (open & OPEN_WARMUP)
+        *settings_value(schedule_variant, &config->schedule, "warmup") =
+            (double)config->epochs / 20;
+    /* About an epoch, but never so much of the job that the average trails far behind. */
+    const double span = fmin(fmin(epoch_steps, epoch_steps * (double)config->epochs / 20), 500);
+    if (open & OPEN_AVERAGE && span >= 2)
+        config->average = round(1000 * (1 - 1 / span)) / 1000;
 }
 
 void recipe_choose(struct train_config *config, const struct feature_outline *outline)
 {
-    const unsigned open = config->open;
     const size_t folds = config->data.validation_folds;
-    const double rows = (double)(outline->train_rows - (folds ? outline->train_rows / folds : 0));
-    if (open & OPEN_HIDDEN) {
-        config->n_hidden = 3;
-        for (size_t l = 0; l < config->n_hidden; l++)
-            config->hidden[l] = 64;
-    }
-    if (open & OPEN_DROPOUT)
-        config->dropout = 0.05;
-    if (open & OPEN_EPOCHS)
-        config->epochs = 40;
-    if (open & OPEN_BATCH_SIZE)
-        config->batch_size = (uint64_t)fmin(fmax(exp2(floor(log2(rows / 32))), 16), 256);
-    const double batch =
-        config->batch_size == BATCH_FULL ? rows : fmin((double)config->batch_size, rows);
-    if (open & OPEN_RATE)
-        config->optimizer.values[OPTIMIZER_LR] = 0.016 * sqrt(batch / 256);
-    if (open & OPEN_DECAY)
-        config->optimizer.values[OPTIMIZER_WEIGHT_DECAY] = 0.05;
-    if (open & OPEN_WARMUP)
-        *settings_value(schedule_variant, &config->schedule, "warmup") =
-            (double)config->epochs / 20;
-    if (open & OPEN_AVERAGE)
-        config->average = 1 - batch / rows;
+    choose_model(config, outline);
+    choose_descent(config,
+                   (double)(outline->train_rows - (folds ? outline->train_rows / folds : 0)));
+    if (config->open & OPEN_KEEP_MARGIN && folds && !config->refit)
+        config->keep_margin = 0.03;
     config->open = 0;
 }

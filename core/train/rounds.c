@@ -227,13 +227,10 @@ static void prepare_step(struct member *m, uint64_t t, struct step *step)
 
 static void prepare_steps(struct member *m)
 {
-    const double factors[RATE_COUNT] = {[RATE_SCALES] = 3, [RATE_EMBEDDING] = 1};
     prepare_step(m, m->at.step + 1, &m->steps[RATE_PLAIN]);
-    if (!shape_has_front(&m->stepper->network->shape))
-        return;
-    for (size_t rate = RATE_PLAIN + 1; rate < RATE_COUNT; rate++)
+    if (m->stepper->network->shape.input_scale)
         optimizer_step(&m->stepper->config->optimizer, position_steps(&m->at) + 1,
-                       m->at.lr * factors[rate], &m->at.history, &m->steps[rate]);
+                       m->at.lr * SCALES_RATE_FACTOR, &m->at.history, &m->steps[RATE_SCALES]);
 }
 
 static void follow_weights(const struct member *m)

@@ -31,7 +31,7 @@ struct progress {
     uint64_t events; /* so far, those left out of a replay included */
     double seconds, initial_loss;
     uint64_t kept_epoch;
-    double kept_loss;
+    double lowest_loss;
     struct metrics kept_metrics;
     double best_loss; /* for early stopping */
     uint64_t stale_epochs;

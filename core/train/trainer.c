@@ -21,7 +21,7 @@ enum error_code trainer_create(const struct trainer_setup *setup, struct trainer
     made->progress = (struct progress){
         .phase = setup->features ? PHASE_BIN : PHASE_FIT,
         .initial_loss = NAN,
-        .kept_loss = INFINITY,
+        .lowest_loss = INFINITY,
         .kept_metrics = metrics_none(),
         .best_loss = INFINITY,
     };

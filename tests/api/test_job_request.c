@@ -66,8 +66,8 @@ static void the_preset_follows_from_what_is_named(void **state)
     for (size_t i = 0; i < COUNT(textbook); i++)
         assert_json(config_of(textbook[i]), "preset", "'textbook'");
     assert_json(config_of("'epochs':3,'validation':0.1,'model':null"), "preset", "'recipe'");
-    const json_t *config = config_of("'preset':'recipe','optimizer':'adamw','scale':'none'");
-    assert_json(config, "optimizer.beta2", "0.95");
+    const json_t *config = config_of("'preset':'recipe','optimizer':'muon','scale':'none'");
+    assert_json(config, "optimizer.adjust_lr_fn", "'match_rms_adamw'");
     assert_json(config, "model.init", "'zero_last'");
     assert_json(config, "scale", "'none'");
     assert_json(config_of("'preset':'recipe','optimizer':'adam'"), "optimizer.beta2", "0.999");

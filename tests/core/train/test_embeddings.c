@@ -64,6 +64,10 @@ static struct network *embedding_network(const struct kernels *kernels,
         network->bins[n] = binner.bins[n];
     }
     front_draw(network, 1, 0.7);
+    for (size_t n = 0; n < shape->n_embedded; n++)
+        for (size_t i = 0; i < (size_t)network->bins[n].count * shape->embedding.size; i++)
+            ((float *)network_embedding(network, n).piecewise)[i] =
+                (float)(random_unit(n, i) - 0.5);
     for (size_t i = 0; shape->input_scale && i < network->layers[0].inputs; i++)
         network->weights[network->scales_at + i] = (float)(0.5 + random_unit(9, i));
     binner_clear(&binner);
@@ -166,7 +170,7 @@ static void check_gradient(const struct kernels *kernels, const struct example *
     const size_t waves = shape->embedding.frequencies, size = shape->embedding.size;
     check_part(network, moved, &samples, network->layers[0].matrix_at, 3, 1);
     if (shape->input_scale)
-        check_part(network, moved, &samples, network->scales_at, network->layers[0].inputs, 3);
+        check_part(network, moved, &samples, network->scales_at, network->layers[0].inputs, 5);
     for (size_t n = 0; n < shape->n_embedded; n++) {
         const size_t counts[] = {waves, waves, waves * size, network->bins[n].count * size};
         size_t first = network->embeddings_at + n * network->embedding_stride;
