@@ -116,7 +116,7 @@ export function jobName({ name, config, sweep, id }) {
 
 /** @param {Sweep} sweep */
 export const sweepName = ({ name, config }) =>
-  name ?? `${config.job.target} · ${config.compare ? "optimizer race" : "sweep"}`;
+  name ?? `${config.job.target} · ${config.compare ? "race" : "sweep"}`;
 
 /** @param {Dataset} dataset */
 export const datasetName = ({ name, id }) => name ?? id;

@@ -28,8 +28,7 @@ export function metricTiles(job) {
   const tiles = names.map((name) => {
     const value = metrics[name];
     const gain = (value - baseline[name]) * (["rmse", "mae", "log_loss"].includes(name) ? -1 : 1);
-    const verdict =
-      gain > 0 ? h("span", "better", "better than") : h("span", "worse", "no better than");
+    const verdict = gain > 0 ? h("span", "better", "beats") : h("span", "worse", "no better than");
     return h(
       "div",
       "card tile",

@@ -10,7 +10,7 @@ import { currentToken, forgetToken } from "./token.js";
 
 const PAGE = 25;
 const MOST = 1000;
-const POLL_MS = 2000;
+const POLL_MS = 1500;
 // Datasets seldom change behind the page's back, and a wide one is a long answer.
 const DATASET_POLL_MS = 15_000;
 

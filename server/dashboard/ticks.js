@@ -9,7 +9,7 @@ export function linearTicks(min, max, most) {
   const least = (max - min) / most;
   if (!(least > 0 && Number.isFinite(least))) return [min];
   const unit = 10 ** Math.floor(Math.log10(least));
-  const step = unit * ([1, 2, 5].find((times) => unit * times >= least) ?? 10);
+  const step = unit * ([1, 2, 2.5, 5].find((times) => unit * times >= least) ?? 10);
   const first = Math.ceil(min / step);
   const length = Math.floor(max / step) - first + 1;
   return Array.from({ length }, (_, i) => Number(((first + i) * step).toPrecision(12)));

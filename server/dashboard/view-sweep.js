@@ -112,7 +112,7 @@ export async function sweepView(id, signal) {
 
   const overlay = overlayCurves(
     isRace
-      ? { title: "Race", about: "Each optimizer at the best learning rate found for it." }
+      ? { title: "Race", about: "Each at its best learning rate." }
       : { title: "Leading trials", about: `The best ${DRAWN_TRIALS}, by validation loss.` },
     "best",
     () => leaders(sweep).map((each) => ({ ...each, curve: curves.of(each.trial.job) })),
@@ -200,7 +200,7 @@ export async function sweepView(id, signal) {
           "A pruned trial was stopped early, so its loss is not final. One that diverged is left out.",
         tools: h("div", "row", ...legend(KINDS)),
       },
-      h("div", "columns", ...plots.map(({ element }) => element)),
+      h("div", "columns small-plots", ...plots.map(({ element }) => element)),
     ),
   );
 }

@@ -11,7 +11,8 @@ $(NODE_MODULES): tests/browser/package-lock.json
 node-packages: $(NODE_MODULES)
 
 test-browser: $(NODE_MODULES)
-	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) curl $(if $(shell command -v $(CHROMIUM)),,chromium)
+	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) curl nats-server \
+		$(if $(shell command -v $(CHROMIUM)),,chromium)
 	@$(MAKE) $(IN_PARALLEL) --silent all
-	@DESCENTD_BINARY=$(BUILD)/descentd CHROMIUM="$$(command -v $(CHROMIUM))" \
-		node $(ARGS) tests/browser/all.js
+	@PATH="$$PATH:/usr/sbin" DESCENTD_BINARY=$(BUILD)/descentd CHROMIUM="$$(command -v $(CHROMIUM))" \
+		node --test-reporter=spec $(ARGS) tests/browser/all.js

@@ -1,0 +1,241 @@
+// From a file to a prediction.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import {
+  button,
+  curveOf,
+  drawn,
+  eventually,
+  hasStatus,
+  PENGUINS,
+  QUICK,
+  region,
+  scenario,
+} from "./rig.js";
+
+const LOSSES = "Training and validation loss";
+
+async function submitted(page, name) {
+  const request = page.waitForRequest((each) => each.method() === "POST");
+  await button(page, name).click();
+  return (await request).postDataJSON();
+}
+
+async function downloaded(page, start) {
+  const [download] = await Promise.all([page.waitForEvent("download"), start()]);
+  return readFileSync(await download.path());
+}
+
+async function drop(page, name, text) {
+  await page.getByRole("heading", { level: 1 }).waitFor();
+  await page.evaluate(
+    ([name, text]) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([text], name));
+      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    },
+    [name, text],
+  );
+}
+
+scenario(
+  "the sample trains from its target alone, and its model can be used",
+  async ({ daemon, page, visit }) => {
+    await visit();
+    await button(page, "Try the penguins sample").click();
+    await region(page, "First rows").getByText("Torgersen").first().waitFor();
+    const body = await submitted(page, "Train");
+    assert.deepEqual(body, { dataset: body.dataset, target: "species" });
+
+    await hasStatus(page, "succeeded");
+    const job = await daemon.call(`/v1/jobs/${page.url().split("/").pop()}`);
+    const epochs = await daemon.epochs(job.id);
+    await eventually(async () =>
+      assert.deepEqual(await drawn(page, LOSSES), {
+        "Training loss": curveOf(epochs, "loss"),
+        "Validation loss": curveOf(epochs, "val_loss"),
+      }),
+    );
+    assert.deepEqual((await drawn(page, "Learning rate"))["Learning rate"], curveOf(epochs, "lr"));
+    assert.deepEqual(
+      (await drawn(page, "Gradient norm"))["Gradient norm"],
+      curveOf(epochs, "grad_norm"),
+    );
+
+    const percent = (share) => `${(share * 100).toFixed(1)}%`;
+    const tile = await page.locator(".tile").first().textContent();
+    assert.ok(
+      tile.includes(percent(job.metrics.accuracy)) && tile.includes(percent(job.baseline.accuracy)),
+      tile,
+    );
+    await region(page, "Confusion matrix").waitFor();
+    const cells = await region(page, "Confusion matrix").locator("tbody td").allTextContents();
+    assert.deepEqual(cells.map(Number), job.metrics.confusion.flat());
+    await region(page, "Column importance").getByText("bill_length_mm").waitFor();
+
+    await page
+      .getByText("Measured on all 344 rows, each scored by the fold that held it out")
+      .waitFor();
+
+    assert.equal(await page.getByLabel("body_mass_g").inputValue(), "4050");
+    const gentoo = {
+      bill_length_mm: 48,
+      bill_depth_mm: 14.5,
+      flipper_length_mm: 220,
+      body_mass_g: 5200,
+    };
+    for (const [name, value] of Object.entries(gentoo))
+      await page.getByLabel(name).fill(String(value));
+    await button(page, "Predict").click();
+    assert.equal(await page.locator("output .value").textContent(), "Gentoo");
+
+    const file = { name: "new.csv", mimeType: "text/csv", buffer: Buffer.from(PENGUINS) };
+    const csv = await downloaded(page, () => page.locator("input[type=file]").setInputFiles(file));
+    assert.equal(String(csv).trim().split("\n").length, 345);
+    for (const format of ["ONNX", "Safetensors", "JSON"]) {
+      const model = await daemon.fetch(`/v1/jobs/${job.id}/model?format=${format.toLowerCase()}`);
+      assert.deepEqual(
+        await downloaded(page, () => button(page, format).click()),
+        Buffer.from(await model.arrayBuffer()),
+      );
+    }
+  },
+);
+
+scenario(
+  "a dropped file shows its notices, and one correction keeps another",
+  async ({ daemon, page, visit }) => {
+    await visit("/nowhere");
+    await drop(
+      page,
+      "sizes.csv",
+      "Sizes in stock\nzip;floor;price\n1010;1;2,5\n2020;2;3,5\n3030;1;9,5\n",
+    );
+    await page.locator(".note", { hasText: "Sizes in stock" }).waitFor();
+    for (const name of ["zip", "floor"]) {
+      await page.getByLabel(`Type of ${name}`).selectOption("category");
+      await page
+        .getByRole("row", { name })
+        .getByText(/levels/)
+        .waitFor();
+    }
+    const dataset = await daemon.call(`/v1/datasets/${page.url().split("/").pop()}`);
+    assert.deepEqual(
+      dataset.columns.map(({ type }) => type),
+      ["category", "category", "number"],
+    );
+  },
+);
+
+scenario(
+  "a refused file gives the reason, and is read once the option is set",
+  async ({ page, visit }) => {
+    await visit();
+    const file = {
+      name: "old.csv",
+      mimeType: "text/csv",
+      buffer: Buffer.from("a,b\n1,x\n2,caf\xe9\n", "latin1"),
+    };
+    await page.locator("input[type=file]").setInputFiles(file);
+    assert.match(await page.getByRole("alert").textContent(), /encoding/);
+    await page.getByLabel("Encoding").fill("latin1");
+    await button(page, "Try again").click();
+    await region(page, "First rows").getByText("café").waitFor();
+  },
+);
+
+scenario(
+  "the form has the daemon's optimizers and schedules, and points at a refused value",
+  async ({ daemon, page, visit }) => {
+    const dataset = await daemon.upload();
+    await visit(`/datasets/${dataset}`);
+    await page.getByLabel("Column to predict").selectOption("body_mass_g");
+    await page.getByLabel("Use year").uncheck();
+    await page.getByLabel("Custom").check();
+    const control = (name) => page.locator(`[name="${name}"]`);
+    for (const group of ["optimizer", "schedule"]) {
+      for (const { name, params } of (await daemon.call(`/v1/${group}s`)).data) {
+        await control(`${group}.name`).selectOption(name);
+        const shown = await page
+          .locator(`[name^="${group}."]`)
+          .evaluateAll((all) => all.map((each) => each.name));
+        assert.deepEqual(
+          shown,
+          ["name", ...Object.keys(params)].map((param) => `${group}.${param}`),
+        );
+      }
+    }
+
+    await control("optimizer.name").selectOption("adam");
+    await control("optimizer.amsgrad").selectOption("true");
+    await control("optimizer.beta1").fill("1");
+    await control("schedule.name").selectOption("step");
+    await control("schedule.milestones").fill("5, 10");
+    await control("batch_size").fill("full");
+    await button(page, "Train").click();
+    assert.match(await page.getByRole("alert").textContent(), /beta1/);
+    assert.equal(await page.locator(":focus").getAttribute("name"), "optimizer.beta1");
+
+    await control("optimizer.beta1").fill("0.8");
+    assert.deepEqual(await submitted(page, "Train"), {
+      dataset,
+      target: "body_mass_g",
+      ignore: ["year"],
+      model: { name: "mlp" },
+      optimizer: { name: "adam", beta1: 0.8, amsgrad: true },
+      schedule: { name: "step", milestones: [5, 10] },
+      batch_size: "full",
+    });
+    await region(page, "Predicted against actual")
+      .getByText("On 342 rows of the dataset, training rows included")
+      .waitFor();
+    const job = page.url().split("/").pop();
+    const { predictions } = await daemon.call(`/v1/jobs/${job}/predict`, PENGUINS);
+    const { Predicted } = await drawn(page, "Predicted against actual");
+    assert.equal(Predicted.length, 342);
+    assert.ok(Predicted.some(({ x, y }) => x === 3750 && y === predictions[0]));
+  },
+);
+
+scenario(
+  "a model of LIBSVM rows is plotted and tried with LIBSVM rows",
+  async ({ daemon, page, visit }) => {
+    const rows = Array.from({ length: 60 }, (_, i) => `${i + (i % 7) / 2} 1:${i} 4:${i % 7}\n`);
+    const job = await daemon.train({
+      ...QUICK,
+      dataset: await daemon.upload(rows.join(""), ""),
+      target: "label",
+    });
+    await visit(`/jobs/${job.id}`);
+    await region(page, "Predicted against actual").getByText("On 60 rows").waitFor();
+    await page.getByLabel("A LIBSVM row").fill("1:30 4:2");
+    await button(page, "Predict").click();
+    const { predictions } = await daemon.call(`/v1/jobs/${job.id}/predict`, "0 1:30 4:2\n");
+    assert.equal(
+      await page.locator("output .value").textContent(),
+      String(Number(predictions[0].toPrecision(5))),
+    );
+  },
+);
+
+scenario(
+  "a diverged job says why, and a model outlives its dataset",
+  async ({ daemon, page, visit }) => {
+    const fields = { ...QUICK, target: "body_mass_g", optimizer: { name: "sgd", lr: 1e6 } };
+    await visit(`/jobs/${await daemon.submit(fields)}`);
+    assert.match(await page.getByRole("alert").textContent(), /epoch/);
+
+    const job = await daemon.train(QUICK);
+    await visit(`/datasets/${job.config.dataset}`);
+    await page.getByRole("heading", { name: "penguins.csv" }).waitFor();
+    await button(page, "Delete").click();
+    await button(page.getByRole("dialog"), "Delete").click();
+    await page.getByText("Drop a file here").waitFor();
+    await visit(`/jobs/${job.id}`);
+    await page.getByText("dataset deleted").waitFor();
+    await button(page, "Predict").click();
+    await page.locator("output .value").waitFor();
+    await visit(`/datasets/${job.config.dataset}`);
+    await page.getByRole("heading", { name: "Not found" }).waitFor();
+  },
+);
