@@ -24,6 +24,12 @@ enum {
     THREAD_COST = 100000, /* in a step, below which a thread only adds waiting */
 };
 
+size_t plan_most_groups(size_t weights, size_t batch_rows)
+{
+    size_t most = size_min(MAX_GROUPS_WEIGHTS / size_max(weights, 1), MAX_GROUPS);
+    return size_max(size_min(most, batch_rows / MIN_GROUP_ROWS), 1);
+}
+
 /* A group pays once its rows' values outweigh the gradient that it must hand over. */
 static size_t count_groups(const struct network *network, size_t row_values, size_t row_cost,
                            size_t batch_rows)
@@ -33,7 +39,7 @@ static size_t count_groups(const struct network *network, size_t row_values, siz
         least_rows = size_max(least_rows, MIN_WIDE_GROUP_ROWS);
     size_t groups = 1;
     size_t most = size_min(MAX_ROUND_COST / (MIN_CHUNK_ROWS * row_cost),
-                           size_min(MAX_GROUPS_WEIGHTS / network->count, MAX_GROUPS));
+                           plan_most_groups(network->count, batch_rows));
     while (2 * groups <= most && 2 * groups * least_rows <= batch_rows)
         groups *= 2;
     if (!shape_copies_rows(&network->shape))

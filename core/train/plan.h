@@ -44,6 +44,9 @@ struct plan_terms {
     bool alone;    /* only one thread will ever follow the plan */
 };
 
+/* A bound on `groups`, for before there is a network. */
+size_t plan_most_groups(size_t weights, size_t batch_rows);
+
 bool plan_init(struct plan *plan, const struct network *network, const struct samples *samples,
                struct plan_terms terms);
 void plan_clear(struct plan *plan);

@@ -1,4 +1,4 @@
-/* --memory. Sizes come from the daemon's own reckoning, which the last test holds to the truth. */
+/* --memory. Sizes come from the daemon's own reckoning, which one test holds to the truth. */
 #include "tests/support/client_steps.h"
 
 #include <unistd.h>
@@ -125,20 +125,54 @@ static void after_a_restart_with_less_no_job_is_lost(void **state)
     await_new_epoch(second);
 }
 
-static void a_job_takes_about_what_it_is_reckoned_to(void **state)
+static void assert_takes_about_what_is_reckoned(const char *table, const char *fields)
 {
-    (void)state;
     skip_if_sanitized();
+    daemon_stop();
+    daemon_start(NULL);
+    /* So that the daemon's code and the table's pages, which are not the job's, are resident. */
+    train(table, "'target':'species','model':'mlp','epochs':1");
     double before = (double)daemon_megabytes();
-    const char *job = submit(
-        dataset,
-        "'target':'species','optimizer':'adam','epochs':900000,'model':{'hidden':[2048,2048]}");
+    const char *job =
+        submit(table, format("'target':'species','optimizer':'adam','epochs':900000,%s", fields));
     double megabytes = reserved() / (1 << 20);
     await_new_epoch(job);
     control(job, "pause", 200);
     double peak = (double)daemon_peak_megabytes() - before;
     if (peak > megabytes || peak < megabytes / 2)
         fail_msg("it was reckoned at %.0f MiB and took %.0f", megabytes, peak);
+}
+
+static void a_wide_model_and_a_large_batch_take_about_what_is_reckoned(void **state)
+{
+    (void)state;
+    assert_takes_about_what_is_reckoned(dataset, "'model':{'hidden':[2048,2048]}");
+    const char *rows = strchr(file_text(PENGUINS), '\n') + 1, *table = file_text(PENGUINS);
+    for (int copy = 0; copy < 30; copy++)
+        table = format("%s%s", table, rows);
+    assert_takes_about_what_is_reckoned(upload(table),
+                                        "'model':{'hidden':[400,400]},'batch_size':'full'");
+}
+
+static void a_sweep_with_room_for_one_trial_at_a_time_finds_the_same_winner(void **state)
+{
+    (void)state;
+    const char *body =
+        quoted("{'job':{'dataset':'%s'," PLAIN "'model':{'hidden':[64,64]},'epochs':9},"
+               "'space':{'optimizer.lr':{'log':[1e-4,0.1]}},'trials':6}",
+               dataset);
+    const json_t *best[2];
+    for (size_t i = 0; i < COUNT(best); i++) {
+        const char *sweep =
+            text_at(CALL(.path = "/v1/sweeps", .expect = 202, .body = body)->json, "id");
+        best[i] = at(get("/v1/sweeps/%s?wait=true", sweep), "leaderboard.0");
+        if (i)
+            assert_contains(dump(get("/v1/jobs?sweep=%s", sweep)), "waiting_for_memory");
+        else
+            restart_with(bytes_for(PLAIN "'model':{'hidden':[64,64]},'epochs':900000"));
+    }
+    assert_same_json(at(best[0], "params"), at(best[1], "params"));
+    assert_same_json(at(best[0], "val_loss"), at(best[1], "val_loss"));
 }
 
 #define MEMORY_TEST(test) cmocka_unit_test_setup_teardown(test, start, daemon_teardown)
@@ -151,7 +185,8 @@ int main(void)
         MEMORY_TEST(younger_jobs_give_way_to_one_that_waits_and_lose_nothing),
         MEMORY_TEST(shared_features_count_once),
         MEMORY_TEST(after_a_restart_with_less_no_job_is_lost),
-        MEMORY_TEST(a_job_takes_about_what_it_is_reckoned_to),
+        MEMORY_TEST(a_sweep_with_room_for_one_trial_at_a_time_finds_the_same_winner),
+        MEMORY_TEST(a_wide_model_and_a_large_batch_take_about_what_is_reckoned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
