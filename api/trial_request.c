@@ -161,16 +161,17 @@ static enum error_code read_usual(const struct sweep_request *sweep, json_t *job
     struct job_fields fields;
     job_fields_of(&request, &fields);
     const char *path;
+    size_t d = 0;
     json_object_foreach(sweep->space, path, values)
     {
         const struct job_field *field = job_fields_find(&fields, path);
         json_t *own = field ? field_get(field, &request) : json_null();
         if (lists && json_is_array(values))
-            *scout = usual_index(values, own);
+            scout[d] = usual_index(values, own);
         else if (!lists && !json_is_array(values))
-            *scout = json_number_value(json_is_array(own) ? json_array_get(own, 0) : own);
+            scout[d] = json_number_value(json_is_array(own) ? json_array_get(own, 0) : own);
         json_decref(own);
-        scout++;
+        d++;
     }
     job_request_free(&request);
     return ERR_NONE;

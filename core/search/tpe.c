@@ -164,7 +164,8 @@ static bool is_among(const struct search *search, const double *point, const dou
 static void choose(const struct search *search, const double *const *points, size_t count,
                    size_t results, double *point)
 {
-    size_t n_good = size_min((size_t)ceil(GOOD_SHARE * (double)results), MAX_GOOD);
+    size_t n_good =
+        size_min((size_t)ceil(GOOD_SHARE * (double)results), size_min(results, MAX_GOOD));
     struct mixture good = mixture_over(search, points, n_good, true, results);
     /* Counting the unknown among the rest keeps trials that run together apart. */
     struct mixture rest = mixture_over(search, points + n_good, count - n_good, false, results);

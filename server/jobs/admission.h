@@ -23,7 +23,7 @@ struct reservation {
 
 struct admission {
     uint64_t held; /* bytes */
-    LIST_HEAD(, commons) commons;
+    LIST_HEAD(all_commons, commons) commons;
     uv_timer_t review;
 };
 

@@ -37,18 +37,19 @@ void sweep_free(struct sweep *sweep)
     free(sweep);
 }
 
-static void log_status(const struct sweep *sweep)
+static void log_status(const struct sweep_record *record)
 {
-    LOG_EVENT(LOG_LEVEL_INFO, "sweep", LOG_TEXT("sweep", sweep->record.id.text),
-              LOG_TEXT("status", job_status_names[sweep->record.status]),
-              LOG_NUMBER("trials", sweep->record.count));
+    const char *id = record->id.text;
+    LOG_EVENT(LOG_LEVEL_INFO, "sweep", LOG_TEXT("sweep", id),
+              LOG_TEXT("status", job_status_names[record->status]),
+              LOG_NUMBER("trials", record->count));
 }
 
 void sweep_register(struct sweep *sweep)
 {
     TAILQ_INSERT_TAIL(&sweep->service->sweeps, sweep, link);
     sweep->service->n_jobs++;
-    log_status(sweep);
+    log_status(&sweep->record);
 }
 
 struct sweep *sweep_find(const struct service *service, const char *id)
@@ -120,7 +121,7 @@ static void end_stored(void *errand)
     sweep->record.status = sweep->outcome;
     TAILQ_REMOVE(&service->sweeps, sweep, link);
     service->n_jobs--;
-    log_status(sweep);
+    log_status(&sweep->record);
     listeners_wake(&sweep->listeners, service->tail.head + 1);
     listeners_dismiss(&sweep->listeners, service->tail.head);
     sweep_answer_orders(sweep, &sweep->orders);

@@ -69,7 +69,12 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--rounds", type=int, default=5, help="turns for each contender (5)")
     add("--cores", type=int, default=2, help="how many cores everyone gets (2)")
-    add("--seed", type=int, default=random.randrange(10**6), help="for the random shapes, and the sweeps' first")
+    add(
+        "--seed",
+        type=int,
+        default=random.randrange(10**6),
+        help="for the random shapes, and the sweeps' first",
+    )
     add("--vary", type=json.loads, default={}, help="changes the workloads: '{\"batch\": 7}'")
     add("--tables", type=Path, help="a folder of real tables, for accuracy and precision")
     add("--manifest", type=Path, help="lists those tables, in place of their manifest.json")

@@ -174,7 +174,7 @@ def study(trainer: Trainer, at_once: int, seed: int) -> Json:
     task, losses = trainer.task, []
     starts = {name: trainer.draw_weights(seed, name) for name in task["space"]["model.activation"]}
     orders = trainer.draw_orders(seed, task["job"]["epochs"])
-    rungs = [REDUCTION**level for level in range(20) if REDUCTION**level < len(orders)]
+    rungs = [REDUCTION**level for level in range(20) if REDUCTION ** level < len(orders)]
 
     def objective(trial: Any) -> float:
         params = {path: suggest(trial, path, values) for path, values in task["space"].items()}
