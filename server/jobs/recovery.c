@@ -136,9 +136,12 @@ bool recovery_delays(const struct job *job, double ordered_at)
 void recovery_note_end(struct job *job)
 {
     const struct record *record = &job->record;
-    if (is_behind(record) && record->model.size)
-        job_notify(job, "model_behind",
-                   "The job's model is that of epoch %" PRIu64 ". That of epoch %" PRIu64
-                   " was lost before it could be stored.",
-                   record->train.best_epoch, record->told_epoch);
+    if (!is_behind(record))
+        return;
+    char kept[48] = "no model";
+    if (record->model.size)
+        text_format(kept, sizeof kept, "the model of epoch %" PRIu64, record->train.best_epoch);
+    job_notify(job, "model_behind",
+               "The model of epoch %" PRIu64 " was lost before it was stored. The job has %s.",
+               record->told_epoch, kept);
 }

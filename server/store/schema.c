@@ -75,9 +75,8 @@ static const char *const migrations[] = {
     "CREATE INDEX events_by_job ON events (job);",
 };
 
-/* auto_vacuum counts only before the first write. Debian's default would zero each freed page. */
-static const char settings[] = "PRAGMA auto_vacuum = INCREMENTAL;"
-                               "PRAGMA journal_mode = WAL;"
+/* Debian's default would zero each freed page. */
+static const char settings[] = "PRAGMA journal_mode = WAL;"
                                "PRAGMA synchronous = FULL;"
                                "PRAGMA secure_delete = FAST;"
                                "PRAGMA journal_size_limit = 8388608;";
@@ -102,6 +101,9 @@ uint64_t schema_version(struct db *db)
 enum error_code schema_prepare(struct db *db)
 {
     uint64_t version = schema_version(db);
+    /* It counts only before the first write, and is a write itself, which a full disk refuses. */
+    if (!version)
+        db_script(db, "PRAGMA auto_vacuum = INCREMENTAL");
     db_script(db, settings);
     for (; version < COUNT(migrations) && !db->error.code; version++) {
         char stamp[64];

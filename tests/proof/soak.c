@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_LAPS = 4096, TURNS_A_LAP = 100, PATIENCE_SECONDS = 120, SLACK_MEGABYTES = 3 };
-enum { NAP_MICROSECONDS = 20000, MAX_NAPS = 1000 };
+enum { NAP_MICROSECONDS = 20000, MAX_NAPS = 2000 };
 
 static size_t descriptors(void)
 {
@@ -83,7 +83,8 @@ static void memory_and_descriptors_stay_flat(void **state)
     static size_t megabytes[MAX_LAPS];
     double seconds = (double)setting("SOAK_SECONDS", 600), start = clock_seconds();
     useconds_t rest = (useconds_t)setting("SOAK_REST_MILLISECONDS", 0) * 1000;
-    daemon_start(NULL);
+    /* Only the timeout finds a client whose hang-up came together with the last of its bytes. */
+    daemon_start(LIST("--client-timeout", "10s", "--log-level", "error"));
     warm_up();
     struct load *load = load_create();
     size_t open = descriptors(), laps = 0;
