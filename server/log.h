@@ -18,17 +18,8 @@ struct log_field {
     const double *number;
 };
 
-#define LOG_TEXT(name, text) \
-    {                        \
-        name, text, NULL     \
-    }
-#define LOG_NUMBER(name, number) \
-    {                            \
-        name, NULL, &(double)    \
-        {                        \
-            (double)(number)     \
-        }                        \
-    }
+#define LOG_TEXT(name, text) ((struct log_field){name, text, NULL})
+#define LOG_NUMBER(name, number) ((struct log_field){name, NULL, (double[]){(double)(number)}})
 
 /* Texts are valid UTF-8. */
 #define LOG_EVENT(level, event, ...)                           \
