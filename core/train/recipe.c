@@ -15,6 +15,7 @@ enum {
     MANY_NUMBERS = 128,
     TOO_MANY_TO_EMBED = 512,
     FEWEST_STEPS = 240,
+    DECAY_STEPS = 1000,
 };
 
 struct train_config recipe_config(void)
@@ -84,21 +85,25 @@ static void choose_model(struct train_config *config, const struct feature_outli
         config->embedding = EMBEDDING_PIECEWISE;
 }
 
-/* The rate and the decay at a batch of 256 rows. Other optimizers keep their own defaults. */
-static void choose_rate(struct train_config *config, double batch_rows)
+/* Other optimizers than these keep their own defaults. */
+static void choose_rate(struct train_config *config, double batch_rows, double steps)
 {
     static const struct {
         const char *optimizer;
-        double rate, decay;
-    } tuned[] = {{"muon", 0.03, 0.05}, {"adamw", 0.02, 0.05}, {"adam", 0.02, 0}};
+        double rate; /* at a batch of 256 rows */
+        bool decays;
+    } tuned[] = {{"muon", 0.03, true}, {"adamw", 0.02, true}, {"adam", 0.02, false}};
+    /* Decay sets how many steps the weights remember, which should keep up with a long job. */
+    const double decay = (config->data.task == TASK_CLASSIFICATION ? 0.3 : 0.05) * DECAY_STEPS /
+                         fmax(steps, DECAY_STEPS);
     double *values = config->optimizer.values;
     for (size_t i = 0; i < COUNT(tuned); i++) {
         if (strcmp(tuned[i].optimizer, optimizer_variant(config->optimizer.index)->name) != 0)
             continue;
         if (config->open & OPEN_RATE)
             values[OPTIMIZER_LR] = rounded(tuned[i].rate * sqrt(fmin(batch_rows, 256) / 256));
-        if (config->open & OPEN_DECAY)
-            values[OPTIMIZER_WEIGHT_DECAY] = tuned[i].decay;
+        if (config->open & OPEN_DECAY && tuned[i].decays)
+            values[OPTIMIZER_WEIGHT_DECAY] = rounded(decay);
     }
 }
 
@@ -117,7 +122,7 @@ static void choose_descent(struct train_config *config, double rows)
         const double by_rows = fmax(24 * fmin(pow(rows / 16000, -0.3), 1), 3);
         config->epochs = (uint64_t)round(fmax(by_rows, fmin(FEWEST_STEPS / epoch_steps, 120)));
     }
-    choose_rate(config, batch);
+    choose_rate(config, batch, epoch_steps * (double)config->epochs);
     if (open & OPEN_WARMUP)
         *settings_value(schedule_variant, &config->schedule, "warmup") =
             (double)config->epochs / 20;
