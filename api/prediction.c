@@ -262,8 +262,8 @@ static enum error_code write_rows(struct prediction *prediction, struct team *te
             return err->code;
     size_t shares = members > 1 ? members * TEAM_SHARES : 1;
     prediction->pass_rows = size_min(left, shares * prediction->lane_rows);
-    size_t each = size_min(LANE_PIECES, prediction->pass_rows / members / PIECE_ROWS);
-    prediction->n_pieces = members > 1 ? members * size_max(each, 1) : 1;
+    size_t pieces = size_max(prediction->pass_rows / PIECE_ROWS, members);
+    prediction->n_pieces = members > 1 ? size_min(pieces, (size_t)members * LANE_PIECES) : 1;
     if (members > 1)
         write_on_team(prediction, team, members, out);
     else

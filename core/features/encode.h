@@ -18,6 +18,8 @@ struct placement {
 
 /* Room for `rows` rows of what the binding gives, but for the sparse entries. */
 bool samples_allocate(struct samples *samples, const struct binding *binding, size_t rows);
+/* The same, for blocks that may have fewer rows: the kernels read past a block's last row. */
+bool samples_allocate_block(struct samples *samples, const struct binding *binding, size_t rows);
 
 /*
  * Samples with sparse inputs take three steps: count each row's entries into the next row's start,

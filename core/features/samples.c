@@ -22,6 +22,14 @@ bool samples_allocate(struct samples *samples, const struct binding *binding, si
            (samples->target || !labelled) && (samples->weight || !weighted);
 }
 
+bool samples_allocate_block(struct samples *samples, const struct binding *binding, size_t rows)
+{
+    if (!samples_allocate(samples, binding, rows))
+        return false;
+    memset(samples->dense, 0, rows * samples->n_dense * sizeof *samples->dense);
+    return true;
+}
+
 bool samples_reserve_entries(struct samples *samples, const struct encoding *encoding,
                              size_t *capacity)
 {

@@ -124,11 +124,11 @@ enum error_code importance_create(struct predictor *predictor, size_t rows,
     made->table_rows = rows;
     if (plan(made, err))
         return err->code;
-    made->rows = calloc(made->result.rows, sizeof *made->rows);
-    made->ring = calloc(made->result.rows, sizeof *made->ring);
+    made->rows = array_alloc_zeroed(made->result.rows, sizeof *made->rows);
+    made->ring = array_alloc_zeroed(made->result.rows, sizeof *made->ring);
     made->dense = array_alloc(made->result.rows, made->encoding->n_dense * sizeof(float));
     if (!made->rows || !made->ring || !made->dense ||
-        !samples_allocate(&made->batch, predictor->binding, predictor->max_rows))
+        !samples_allocate_block(&made->batch, predictor->binding, predictor->max_rows))
         return error_no_memory(err);
     form_ring(made);
     return ERR_NONE;

@@ -34,7 +34,7 @@ enum error_code predictor_create(struct predictor *predictor, const struct model
         .binding = binding,
         .max_rows = predictor_block_rows(model, table_rows(binding->table)),
     };
-    if (!samples_allocate(&predictor->samples, binding, predictor->max_rows))
+    if (!samples_allocate_block(&predictor->samples, binding, predictor->max_rows))
         return error_no_memory(err);
     return inference_create(model_network(model), predictor->max_rows, &predictor->inference, err);
 }

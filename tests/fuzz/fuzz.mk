@@ -60,7 +60,7 @@ $(FUZZ_LOADERS:%=fuzz-%): FUZZ_INPUTS := -max_len=8192
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(FUZZ)/%
 	@mkdir -p $(FUZZ)/corpus/$*
 	@ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=16 DESCENTD_ISA=baseline \
-		FUZZ_CORPUS=$(FUZZ)/corpus/$* $< -entropic=0 -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		FUZZ_CORPUS=$(FUZZ)/corpus/$* $< -entropic=0 -print_funcs=0 -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
 		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$* $(FUZZ_INPUTS) >$(FUZZ)/$*.log 2>&1 || \
 		{ tail -n 40 $(FUZZ)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $(FUZZ)/$*.log)"

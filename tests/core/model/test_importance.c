@@ -2,6 +2,8 @@
 #include "tests/support/fitting.h"
 #include "tests/support/threads.h"
 
+#include <malloc.h>
+
 enum { ROWS = 12, MOST_COLUMNS = 8 };
 
 struct finding {
@@ -172,5 +174,7 @@ int main(void)
         cmocka_unit_test(a_long_table_sorted_by_its_target_is_sampled_throughout),
         cmocka_unit_test(a_wide_model_takes_a_smaller_sample_and_a_vast_one_is_refused),
     };
+    /* Fresh memory is then all NaN, which shows if a short block's spare rows are ever used. */
+    (void)mallopt(M_PERTURB, 0x100);
     return cmocka_run_group_tests(tests, threads_start, threads_stop);
 }
