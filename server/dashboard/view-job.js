@@ -112,7 +112,6 @@ export async function jobView(id, signal) {
     update(
       state,
       job.error && note(job.error.message, "bad"),
-
       !isFinal && progressBar(stage, job.progress),
     );
     // Only when there are new ones, or a list that was unfolded would fold again.

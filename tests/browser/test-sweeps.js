@@ -82,3 +82,14 @@ scenario("a running sweep can be cancelled", async ({ daemon, page, visit }) => 
   await button(page, "Cancel").click();
   await hasStatus(page, "cancelled");
 });
+
+scenario(
+  "with automatic settings, a race and a tuning need only the target",
+  async ({ daemon, page, visit }) => {
+    for (const name of ["Race the optimizers", "Tune the settings"]) {
+      await visit(`/datasets/${await daemon.upload()}?target=species`);
+      await button(page, name).click();
+      await region(page, "Leaderboard").getByRole("link").first().waitFor();
+    }
+  },
+);

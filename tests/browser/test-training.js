@@ -239,3 +239,39 @@ scenario(
     await page.getByRole("heading", { name: "Not found" }).waitFor();
   },
 );
+
+scenario(
+  "dates and decimal commas reach the model as they were read, and many classes are listed",
+  async ({ daemon, page, visit }) => {
+    const rows = Array.from(
+      { length: 84 },
+      (_, i) =>
+        `${(i % 28) + 1}/${(i % 3) + 1}/2024;${i % 9},${101 + 2 * i};z${8 + (i % 4)}123;${i * 3},5;kind ${i % 14}\n`,
+    );
+    const table = `day;size;zip;y;kind\n${rows.join("")}`;
+    const dataset = await daemon.upload(table, "");
+    const { id } = await daemon.train({ ...QUICK, dataset, target: "y", validation: { dataset } });
+    await visit(`/jobs/${id}`);
+    await region(page, "Predicted against actual")
+      .getByText("On 84 rows of the validation dataset")
+      .waitFor();
+    const { predictions } = await daemon.call(`/v1/jobs/${id}/predict`, table);
+    assert.deepEqual(
+      (await drawn(page, "Predicted against actual")).Predicted.map(({ y }) => y),
+      predictions,
+    );
+
+    await page.getByLabel("day", { exact: true }).fill("2024-02-05");
+    await page.getByLabel("size", { exact: true }).fill("4.109");
+    await page.getByRole("combobox", { name: "zip" }).selectOption("z8123");
+    await page.getByRole("combobox", { name: "kind" }).selectOption("kind 4");
+    await button(page, "Predict").click();
+    assert.equal(
+      Number(await page.locator("output .value").textContent()),
+      Number(predictions[4].toPrecision(5)),
+    );
+
+    await visit(`/jobs/${(await daemon.train({ ...QUICK, dataset, target: "kind" })).id}`);
+    await region(page, "Confusion matrix").getByText("Mistaken for").waitFor();
+  },
+);
