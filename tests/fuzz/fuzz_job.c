@@ -124,9 +124,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-cons
         "target=y\nmodel=linear\ncompare=sgd,adam",
         "from=best\nepochs=2\nschedule=cosine",
         "{\"from\":\"best\",\"optimizer\":{\"lr\":0.1},\"early_stopping\":null}",
-        "{\"job\":{\"dataset\":\"d\",\"target\":\"y\",\"model\":\"mlp\"},\"search\":\"tpe\","
-        "\"trials\":4,\"space\":{\"optimizer.name\":[\"nag\",\"adam\"],"
-        "\"optimizer.lr\":{\"log\":[1e-4,0.1]},\"model.dropout\":{\"uniform\":[0,0.3]}}}",
+        ("{\"job\":{\"dataset\":\"d\",\"target\":\"y\",\"model\":\"mlp\"},\"search\":\"tpe\","
+         "\"trials\":4,\"space\":{\"optimizer.name\":[\"nag\",\"adam\"],"
+         "\"optimizer.lr\":{\"log\":[1e-4,0.1]},\"model.dropout\":{\"uniform\":[0,0.3]}}}"),
     };
     (void)argc, (void)argv;
     inherited = continuation_defaults(&(struct job_view){.id = "best", .request = sample_job(1)});
