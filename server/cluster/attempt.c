@@ -176,10 +176,10 @@ static bool is_open_to(const struct posting *posting, const struct bid *bid)
 /* A trial that is held at a rung gives way, for it may be waiting for this very job. */
 static void defer(struct posting *posting, const struct member *member)
 {
-    struct posting *other;
-    LIST_FOREACH(other, &member->postings, member_link)
-    if (other->applied && other->job->held)
-        attempt_recall(other);
+    for (struct posting *other = LIST_FIRST(&member->postings); other;
+         other = LIST_NEXT(other, member_link))
+        if (other->applied && other->job->held)
+            attempt_recall(other);
     uint64_t bytes = admission_bytes(&posting->job->record.request.config, true);
     if (posting->told_of_memory || bytes <= member->info.memory)
         return;
@@ -336,8 +336,9 @@ static void apply(struct posting *posting, struct bulletin *bulletin)
     struct job *job = posting->job;
     struct engine *engine = &job->engine;
     bool was_held = job->held, has_checkpoint = bulletin->checkpoint.size;
-    engine->errand.error =
-        bulletin->kind == BULLETIN_GIVEN_UP ? (struct error){0} : bulletin->error;
+    engine->errand.error = bulletin->error;
+    if (bulletin->kind == BULLETIN_GIVEN_UP)
+        engine->errand.error.code = ERR_NONE;
     engine->slice = bulletin_slice(bulletin);
     engine->advanced = bulletin->advanced && !engine_record_events(engine, &engine->errand.error);
     engine->served = bulletin->served;
@@ -360,9 +361,9 @@ static void apply(struct posting *posting, struct bulletin *bulletin)
 void attempt_collect(struct job *job)
 {
     struct posting *posting = job->posting;
-    struct bulletin *next;
-    while ((next = TAILQ_FIRST(&posting->inbox)) && next->number == posting->applied + 1 &&
-           !journal_lags(job) && !(job->saving && next->checkpoint.size)) {
+    struct bulletin *next = TAILQ_FIRST(&posting->inbox);
+    while (next && next->number == posting->applied + 1 && !journal_lags(job) &&
+           !(job->saving && next->checkpoint.size)) {
         apply(posting, next);
         posting->applied++;
         posting->gap_since = 0;
@@ -376,7 +377,9 @@ void attempt_collect(struct job *job)
             posting_set_state(posting, POSTING_RETURNED);
             return;
         }
-        free_bulletin(posting, next);
+        struct bulletin *applied = next;
+        next = TAILQ_NEXT(next, link);
+        free_bulletin(posting, applied);
     }
     if (next && next->number != posting->applied + 1 && posting->gap_since == 0)
         posting->gap_since = clock_seconds();

@@ -9,7 +9,7 @@
 struct mailbox {
     uv_async_t bell;
     pthread_mutex_t lock;
-    STAILQ_HEAD(, errand) posted;
+    STAILQ_HEAD(posted_errands, errand) posted;
 };
 
 enum error_code mailbox_open(struct mailbox *mailbox, uv_loop_t *loop, struct error *err);

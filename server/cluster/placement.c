@@ -69,14 +69,15 @@ static void count(struct posting *posting, struct census *census)
 static struct census take_census(struct cluster *cluster)
 {
     struct census census = {0};
-    struct member *member;
-    TAILQ_FOREACH(member, &cluster->members, link)
-    member->load = 0;
-    struct posting *posting;
-    TAILQ_FOREACH(posting, &cluster->postings, link)
-    count(posting, &census);
-    TAILQ_FOREACH(member, &cluster->members, link)
-    census.room += member->info.threads - size_min(member->load, member->info.threads);
+    for (struct member *member = TAILQ_FIRST(&cluster->members); member;
+         member = TAILQ_NEXT(member, link))
+        member->load = 0;
+    for (struct posting *posting = TAILQ_FIRST(&cluster->postings); posting;
+         posting = TAILQ_NEXT(posting, link))
+        count(posting, &census);
+    for (struct member *member = TAILQ_FIRST(&cluster->members); member;
+         member = TAILQ_NEXT(member, link))
+        census.room += member->info.threads - size_min(member->load, member->info.threads);
     return census;
 }
 
@@ -176,13 +177,14 @@ static void arrange(uv_timer_t *timer)
         return;
     (void)uv_timer_start(timer, arrange, TICK_MILLISECONDS, 0);
     double now = clock_seconds();
-    struct posting *posting;
-    TAILQ_FOREACH(posting, &cluster->postings, link)
-    attempt_check_time(posting, now);
+    for (struct posting *posting = TAILQ_FIRST(&cluster->postings); posting;
+         posting = TAILQ_NEXT(posting, link))
+        attempt_check_time(posting, now);
     struct census census = take_census(cluster);
-    TAILQ_FOREACH(posting, &cluster->postings, link)
-    if (posting_is_queued(posting) && !posting->job->held)
-        place(posting, &census);
+    for (struct posting *posting = TAILQ_FIRST(&cluster->postings); posting;
+         posting = TAILQ_NEXT(posting, link))
+        if (posting_is_queued(posting) && !posting->job->held)
+            place(posting, &census);
     balance(cluster, &census, now);
     tdestroy(census.sweeps, leave_alone);
 }

@@ -35,7 +35,7 @@ struct relay {
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
-    STAILQ_HEAD(, letter) letters;
+    STAILQ_HEAD(letters, letter) letters;
     bool closing, workers_changed;
 };
 

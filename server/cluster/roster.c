@@ -35,9 +35,9 @@ bool roster_has_memory(const struct member *member, const struct posting *postin
 {
     uint64_t bytes =
         posting->member == member ? 0 : bytes_beside(posting, LIST_FIRST(&member->postings));
-    const struct posting *other;
-    LIST_FOREACH(other, &member->postings, member_link)
-    bytes += bytes_beside(other, LIST_NEXT(other, member_link));
+    for (const struct posting *other = LIST_FIRST(&member->postings); other;
+         other = LIST_NEXT(other, member_link))
+        bytes += bytes_beside(other, LIST_NEXT(other, member_link));
     return bytes <= member->info.memory;
 }
 
@@ -57,11 +57,11 @@ static void repeat_lost_offers(struct cluster *cluster, const struct survey *sur
 {
     if (survey->undelivered || !survey->drained)
         return;
-    struct posting *posting;
-    TAILQ_FOREACH(posting, &cluster->postings, link)
-    if (posting->state == POSTING_OFFERED &&
-        survey->began_at - posting->since > 2 * cluster->welcome.lease)
-        attempt_offer(posting);
+    for (struct posting *posting = TAILQ_FIRST(&cluster->postings); posting;
+         posting = TAILQ_NEXT(posting, link))
+        if (posting->state == POSTING_OFFERED &&
+            survey->began_at - posting->since > 2 * cluster->welcome.lease)
+            attempt_offer(posting);
 }
 
 void roster_update(void *context, const struct survey *survey)
@@ -96,18 +96,18 @@ void roster_clear(struct cluster *cluster)
 static size_t count_waiting(const struct cluster *cluster)
 {
     size_t count = 0;
-    const struct posting *posting;
-    TAILQ_FOREACH(posting, &cluster->postings, link)
-    count += posting_is_queued(posting);
+    for (const struct posting *posting = TAILQ_FIRST(&cluster->postings); posting;
+         posting = TAILQ_NEXT(posting, link))
+        count += posting_is_queued(posting);
     return count;
 }
 
 static json_t *jobs_json(const struct member *member)
 {
     json_t *jobs = json_array();
-    const struct posting *posting;
-    LIST_FOREACH(posting, &member->postings, member_link)
-    jobs = json_with_item(jobs, json_string(posting->job->record.id));
+    for (const struct posting *posting = LIST_FIRST(&member->postings); posting;
+         posting = LIST_NEXT(posting, member_link))
+        jobs = json_with_item(jobs, json_string(posting->job->record.id));
     return jobs;
 }
 
@@ -131,18 +131,17 @@ json_t *cluster_workers_json(struct cluster *cluster)
 
 static void write_members(const struct cluster *cluster, struct bytes *out)
 {
-    const struct member *member;
     size_t count = 0;
     struct series threads =
         series_gauge(out, "descentd_worker_threads", "Threads that a worker trains on.");
-    TAILQ_FOREACH(member, &cluster->members, link)
-    {
+    for (const struct member *member = TAILQ_FIRST(&cluster->members); member;
+         member = TAILQ_NEXT(member, link)) {
         series_put(threads, LABELS("worker", member->info.id), member->info.threads);
         count++;
     }
     struct series jobs = series_gauge(out, "descentd_worker_jobs", "Jobs that a worker has.");
-    TAILQ_FOREACH(member, &cluster->members, link)
-    {
+    for (const struct member *member = TAILQ_FIRST(&cluster->members); member;
+         member = TAILQ_NEXT(member, link)) {
         json_t *ids = jobs_json(member);
         series_put(jobs, LABELS("worker", member->info.id), (double)json_array_size(ids));
         json_decref(ids);

@@ -158,7 +158,7 @@ static void hashed(void *errand)
     file->hashing = false;
     TAILQ_REMOVE(&shelf->files, file, link);
     TAILQ_INSERT_HEAD(&shelf->files, file, link);
-    TAILQ_HEAD(, packing) ready = TAILQ_HEAD_INITIALIZER(ready);
+    struct packings ready = TAILQ_HEAD_INITIALIZER(ready);
     for (struct packing *packing = TAILQ_FIRST(&shelf->waiting), *next; packing; packing = next) {
         next = TAILQ_NEXT(packing, link);
         if (!needs(packing, file))

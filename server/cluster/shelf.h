@@ -8,11 +8,13 @@
 
 #include <sys/queue.h>
 
+TAILQ_HEAD(packings, packing);
+
 struct shelf {
     struct service *service;
     TAILQ_HEAD(shelved_files, shelved) files; /* the most recently granted first */
     size_t n_files;
-    TAILQ_HEAD(, packing) waiting; /* for a hash */
+    struct packings waiting; /* for a hash */
 
     /* A file without which the job cannot run is lost. */
     void (*unusable)(struct service *service, const struct fence *fence, const struct error *error);

@@ -13,10 +13,10 @@ enum { MAX_LOST_WORKERS = 3 };
 struct member {
     TAILQ_ENTRY(member) link;
     struct worker_info info;
-    double joined_at;              /* Unix seconds */
-    double trusted_to;             /* a survey that began before this need not have it */
-    LIST_HEAD(, posting) postings; /* that it has claimed */
-    unsigned load;                 /* its jobs that want a thread, as placement last counted them */
+    double joined_at;  /* Unix seconds */
+    double trusted_to; /* a survey that began before this need not have it */
+    LIST_HEAD(claimed_postings, posting) postings; /* that it has claimed */
+    unsigned load; /* its jobs that want a thread, as placement last counted them */
 };
 
 enum posting_state {
@@ -58,7 +58,7 @@ struct cluster {
     uv_timer_t timer;
 
     TAILQ_HEAD(postings, posting) postings; /* the oldest first */
-    TAILQ_HEAD(, member) members;
+    TAILQ_HEAD(roster, member) members;
     bool connected;
 
     struct {
@@ -91,7 +91,7 @@ void attempt_lose(struct posting *posting);
 void attempt_check_time(struct posting *posting, double now);
 /* The worker is alive, so no job has killed it. */
 void attempts_pardon(struct cluster *cluster, const char *worker);
-void attempt_hear(void *cluster, struct bulletin *bulletin);
+void attempt_hear(void *context, struct bulletin *bulletin);
 void attempt_fail(struct service *service, const struct fence *fence, const struct error *error);
 void attempt_clear(struct posting *posting);
 
@@ -105,7 +105,7 @@ void placement_soon(struct cluster *cluster);
 struct member *roster_admit(struct cluster *cluster, const struct worker_info *info);
 /* Whether the job fits in the worker's memory, beside those that it has. */
 bool roster_has_memory(const struct member *member, const struct posting *posting);
-void roster_update(void *cluster, const struct survey *survey);
+void roster_update(void *context, const struct survey *survey);
 void roster_clear(struct cluster *cluster);
 
 #endif

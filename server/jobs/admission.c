@@ -8,7 +8,7 @@
 /* Features, which count once for all the jobs that share them. */
 struct commons {
     LIST_ENTRY(commons) link;
-    TAILQ_HEAD(, reservation) members;
+    TAILQ_HEAD(reservation_list, reservation) members;
     uint64_t bytes;
     size_t holders;
     bool planned;

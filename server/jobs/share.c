@@ -6,7 +6,7 @@
 /* Until there are features, the first member is fitting them and the others wait. */
 struct share {
     LIST_ENTRY(share) link;
-    TAILQ_HEAD(, sharer) members;
+    TAILQ_HEAD(sharer_list, sharer) members;
     struct features *features;
 };
 

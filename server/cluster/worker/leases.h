@@ -14,7 +14,7 @@ struct lease {
 /* These write to the network, so the loop's thread calls none of them. */
 struct leases {
     pthread_mutex_t lock;
-    LIST_HEAD(, lease) held;
+    LIST_HEAD(held_leases, lease) held;
 };
 
 enum lease_end {

@@ -79,7 +79,7 @@ struct worker {
     struct scheduler scheduler;
     struct cache tables;
     struct shares shares;
-    TAILQ_HEAD(, stint) stints;
+    TAILQ_HEAD(stints, stint) stints;
 
     /* It holds on to the features of the last job, which a sweep's next trial will want. */
     struct job_request last_request;
@@ -98,7 +98,7 @@ void worker_keep_features(struct worker *worker, const struct sharer *sharer);
 
 /* stint.c */
 
-void stint_begin(void *worker, struct arrival *arrival);
+void stint_begin(struct worker *worker, struct arrival *arrival);
 /* Takes whatever step is now possible. */
 void stint_advance(struct stint *stint);
 /* These two leave it to the caller to advance the stint. */

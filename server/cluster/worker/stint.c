@@ -80,9 +80,8 @@ static void give_up(struct stint *stint, const struct error *err)
         worker->rests_until = clock_seconds() + worker->porter.bus.lease;
 }
 
-void stint_begin(void *context, struct arrival *arrival)
+void stint_begin(struct worker *worker, struct arrival *arrival)
 {
-    struct worker *worker = context;
     struct stint *stint = calloc(1, sizeof *stint);
     if (!stint) {
         arrival_free(arrival, LEASE_DROPPED);
@@ -102,9 +101,8 @@ void stint_begin(void *context, struct arrival *arrival)
              stint->directive.fence.attempt);
     if (arrival->errand.error.code && !worker->stopping)
         give_up(stint, &arrival->errand.error);
-    struct stint *other;
-    TAILQ_FOREACH(other, &worker->stints, link)
-    other->returning |= stint->directive.alone;
+    for (struct stint *other = TAILQ_FIRST(&worker->stints); other; other = TAILQ_NEXT(other, link))
+        other->returning |= stint->directive.alone;
     TAILQ_INSERT_TAIL(&worker->stints, stint, link);
     worker_note_load(worker, true);
     stint_advance(stint);

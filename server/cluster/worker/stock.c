@@ -58,11 +58,11 @@ void stock_close(struct stock *stock)
         directory_close(&stock->directory);
 }
 
-/* Files that are in use stay, whatever the limit. */
-static void trim(struct stock *stock)
+/* Makes room for the newest file. Those that are in use stay, whatever the limit. */
+static void trim(struct stock *stock, const struct stocked *newest)
 {
-    uint64_t size = 0, count = 0;
-    for (struct stocked *file = TAILQ_FIRST(&stock->files), *next; file; file = next) {
+    uint64_t size = newest->size, count = 1;
+    for (struct stocked *file = TAILQ_NEXT(newest, link), *next; file; file = next) {
         next = TAILQ_NEXT(file, link);
         size += file->size;
         if (file->users || (size <= stock->limit && ++count <= MAX_FILES))
@@ -120,9 +120,10 @@ enum error_code stock_fetch(struct stock *stock, struct client *client, const st
     TAILQ_REMOVE(&stock->files, found, link);
     TAILQ_INSERT_HEAD(&stock->files, found, link);
     found->users++;
-    trim(stock);
+    trim(stock, found);
 
     const struct folder *files = &stock->directory.files;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): trimming starts after this file */
     bool is_here = found->verified ? faccessat(files->descriptor, name.text, R_OK, 0) == 0
                                    : !verify(files, &name, digest, err);
     found->verified = is_here || !download(&stock->directory, client, digest, &name, err);

@@ -40,9 +40,8 @@ void worker_keep_features(struct worker *worker, const struct sharer *sharer)
 void worker_note_load(struct worker *worker, bool arrived)
 {
     struct load load = {.closed = clock_seconds() < worker->rests_until};
-    const struct stint *stint;
-    TAILQ_FOREACH(stint, &worker->stints, link)
-    {
+    for (const struct stint *stint = TAILQ_FIRST(&worker->stints); stint;
+         stint = TAILQ_NEXT(stint, link)) {
         bool works = !stint_is_leaving(stint) && !stint_is_held(stint);
         load.working += works;
         load.closed |= works && stint->directive.alone;
@@ -64,9 +63,8 @@ static void tick(uv_timer_t *timer)
 {
     struct worker *worker = timer->data;
     double now = clock_seconds();
-    struct stint *stint;
-    TAILQ_FOREACH(stint, &worker->stints, link)
-    {
+    for (struct stint *stint = TAILQ_FIRST(&worker->stints); stint;
+         stint = TAILQ_NEXT(stint, link)) {
         worker->busy_at = now;
         outbox_retry(stint);
         stint_advance(stint);
