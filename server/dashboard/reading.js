@@ -36,6 +36,7 @@ const OPTIONS = {
       ["ymd", "year first"],
     ],
   },
+  pad: { text: "Short rows", choices: [["true", "pad with missing"]] },
   skip: { text: "Lines to skip" },
   encoding: { text: "Encoding" },
 };

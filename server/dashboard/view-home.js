@@ -95,7 +95,7 @@ export async function homeView(_, signal) {
       "drop stack",
       icon("upload"),
       h("h2", "", "Drop a file here"),
-      h("p", "muted", "CSV, JSON, JSON Lines, LIBSVM or .npy, also in gzip, zstd or zip"),
+      h("p", "muted", "CSV, JSON, JSON Lines, ARFF, LIBSVM or .npy, also in gzip, zstd or zip"),
       h(
         "div",
         "row",
