@@ -5,8 +5,8 @@ PKG_CONFIG ?= pkg-config
 PREFIX ?= /usr/local
 
 CORE_PACKAGES := zlib libzstd minizip libutf8proc
-SERVER_PACKAGES := libprotobuf-c libmicrohttpd jansson libuv sqlite3 gnutls libnats libcurl
-TEST_PACKAGES := cmocka
+SERVER_PACKAGES := libprotobuf-c libmicrohttpd jansson libuv sqlite3 gnutls libnats
+TEST_PACKAGES := cmocka libcurl
 
 # The Debian and Ubuntu packages that `make demo`, `make test` and the like install when missing.
 BUILD_DEBS := gcc g++ libc6-dev pkgconf libfast-float-dev libxxhash-dev

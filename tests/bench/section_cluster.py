@@ -29,7 +29,8 @@ LOADS = {
     "trials of 50 ms and 10 epochs": (20.0, 200.0),
     "a tiny table, 20,000 epochs a second": (0.0, 20_000.0),
 }
-MAX_BULLETINS_PER_SECOND = 20
+# A job's worker sends this many bulletins, or more once each would hold more events than this.
+BULLETINS_PER_SECOND, BULLETIN_EVENTS = 10, 1000
 
 
 def job_of(bench: Bench, daemon: Daemon, workload: Workload) -> Json:
@@ -124,7 +125,7 @@ def capacity(bench: Bench, servers: Cluster) -> None:
         costs = f"{job * 1e3:.2f} ms a job, {bulletin * 1e3:.3f} ms a bulletin"
         print(f"  {who}: {costs}, {event * 1e6:.2f} µs an event")
         for load, (job_rate, event_rate) in LOADS.items():
-            bulletin_rate = min(event_rate, MAX_BULLETINS_PER_SECOND)
+            bulletin_rate = max(min(event_rate, BULLETINS_PER_SECOND), event_rate / BULLETIN_EVENTS)
             busy = job_rate * job + bulletin_rate * bulletin + event_rate * event
             print(f"  {1 / busy:10.0f}     {load}")
 

@@ -1,12 +1,29 @@
 #include "server/cluster/worker/client.h"
 
 #include <curl/curl.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { IDLE_HANDLES = 8, CONNECT_SECONDS = 5, STALL_SECONDS = 30, MAX_ANSWER_BYTES = 16 << 20 };
+
+/* clang-format off */
+#define CURL_FUNCTIONS(X)                                                               \
+    X(global_init) X(global_cleanup) X(slist_append) X(slist_free_all) X(easy_init)     \
+    X(easy_cleanup) X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror)
+/* clang-format on */
+
+/*
+ * Only a worker loads it. It brings seventeen libraries with it, and linking them would add some 3
+ * ms to each start of the daemon.
+ */
+static struct {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a member's name */
+#define DECLARE(name) __typeof__(curl_##name) *name;
+    CURL_FUNCTIONS(DECLARE)
+} libcurl;
 
 struct client {
     const char *server, *token, *ca;
@@ -27,20 +44,35 @@ struct transfer {
     struct error write_error;
 };
 
+/* Debian has it under one name for each TLS library. */
+static enum error_code load_libcurl(struct error *err)
+{
+    static void *library; /* it stays for the life of the process */
+    library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
+    if (!library)
+        library = dlopen("libcurl.so.4", RTLD_NOW);
+#define FIND(name) &&(libcurl.name = dlsym(library, "curl_" #name))
+    if (library CURL_FUNCTIONS(FIND))
+        return ERR_NONE;
+    return error_set(err, ERR_IO, NULL, "a worker needs libcurl: %s", dlerror());
+}
+
 enum error_code client_create(const char *server, const char *token, const char *ca,
                               struct client **client, struct error *err)
 {
+    if (load_libcurl(err))
+        return err->code;
     struct client *made = calloc(1, sizeof *made);
-    if (!made || curl_global_init(CURL_GLOBAL_DEFAULT)) {
+    if (!made || libcurl.global_init(CURL_GLOBAL_DEFAULT)) {
         free(made);
         return error_no_memory(err);
     }
-    *made = (struct client){.server = server,
-                            .token = token,
-                            .ca = ca,
-                            .headers =
-                                curl_slist_append(NULL, "Content-Type: application/octet-stream"),
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (struct client){
+        .server = server,
+        .token = token,
+        .ca = ca,
+        .headers = libcurl.slist_append(NULL, "Content-Type: application/octet-stream"),
+        .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!made->headers) {
         client_free(made);
         return error_no_memory(err);
@@ -59,10 +91,10 @@ void client_free(struct client *client)
     if (!client)
         return;
     while (client->n_idle)
-        curl_easy_cleanup(client->idle[--client->n_idle]);
-    curl_slist_free_all(client->headers);
+        libcurl.easy_cleanup(client->idle[--client->n_idle]);
+    libcurl.slist_free_all(client->headers);
     free(client);
-    curl_global_cleanup();
+    libcurl.global_cleanup();
 }
 
 static CURL *borrow_handle(struct client *client)
@@ -70,25 +102,25 @@ static CURL *borrow_handle(struct client *client)
     pthread_mutex_lock(&client->lock);
     CURL *curl = client->n_idle ? client->idle[--client->n_idle] : NULL;
     pthread_mutex_unlock(&client->lock);
-    return curl ? curl : curl_easy_init();
+    return curl ? curl : libcurl.easy_init();
 }
 
 static void return_handle(struct client *client, CURL *curl)
 {
-    curl_easy_reset(curl);
+    libcurl.easy_reset(curl);
     pthread_mutex_lock(&client->lock);
     bool kept = client->n_idle < IDLE_HANDLES;
     if (kept)
         client->idle[client->n_idle++] = curl;
     pthread_mutex_unlock(&client->lock);
     if (!kept)
-        curl_easy_cleanup(curl);
+        libcurl.easy_cleanup(curl);
 }
 
 static long status_of(CURL *curl)
 {
     long status = 0;
-    (void)curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    (void)libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
@@ -116,7 +148,7 @@ static bool set_options(struct client *client, const char *url, struct transfer 
 {
     CURL *curl = transfer->curl;
     const struct bytes *body = transfer->body;
-#define SET(option, value) (curl_easy_setopt(curl, CURLOPT_##option, value) == CURLE_OK)
+#define SET(option, value) (libcurl.easy_setopt(curl, CURLOPT_##option, value) == CURLE_OK)
     return SET(URL, url) && SET(PROXY, "") && SET(NOSIGNAL, 1L) &&
            SET(USERAGENT, "descentd/" DESCENT_VERSION) &&
            SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS) && SET(LOW_SPEED_LIMIT, 1L) &&
@@ -164,10 +196,10 @@ static enum error_code judge(CURLcode result, const struct transfer *transfer, s
     }
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
         return error_set(err, ERR_UNAUTHORIZED, NULL, "calling --server: %s; see --server-ca",
-                         curl_easy_strerror(result));
+                         libcurl.easy_strerror(result));
     if (result != CURLE_OK)
         return error_set(err, result == CURLE_URL_MALFORMAT ? ERR_INVALID : ERR_UNAVAILABLE, NULL,
-                         "calling --server: %s", curl_easy_strerror(result));
+                         "calling --server: %s", libcurl.easy_strerror(result));
     long status = status_of(transfer->curl);
     return status == 200 ? ERR_NONE : refusal(status, &transfer->answer, err);
 }
@@ -183,7 +215,7 @@ static enum error_code perform(struct client *client, const char *path, struct t
                  client->server, path);
     transfer->curl = borrow_handle(client);
     enum error_code code = transfer->curl && !url.failed && set_options(client, url.data, transfer)
-                               ? judge(curl_easy_perform(transfer->curl), transfer, err)
+                               ? judge(libcurl.easy_perform(transfer->curl), transfer, err)
                                : error_no_memory(err);
     if (transfer->curl)
         return_handle(client, transfer->curl);

@@ -10,8 +10,8 @@
 /* Gathered events are sent without delay from the first count, and hold the stint from the next. */
 enum { PROMPT_EVENTS = 1000, LAG_EVENTS = 2000, MAX_MESSAGE_BYTES = 512 << 10 };
 
-/* Progress alone is told this often. */
-static const double PROGRESS_SECONDS = 0.25;
+/* After the first, events are told this often, and progress alone less: each bulletin costs. */
+static const double EVENT_SECONDS = 0.1, PROGRESS_SECONDS = 0.25;
 /* Models are at least this far apart, and further if sending them would take more than this share.
  */
 static const double MODEL_SECONDS = 0.25, MODEL_SHARE = 0.01;
@@ -208,7 +208,8 @@ static bool is_due(const struct stint *stint, double waited)
         return false;
     if (gathering->checkpoint.size || gathering->n_events >= PROMPT_EVENTS || stint_is_held(stint))
         return true;
-    return waited >= (gathering->n_events ? tempo_event_delay(&stint->tempo) : PROGRESS_SECONDS);
+    bool is_first_model = stint->outbox.kept && stint->outbox.next_model_at == 0;
+    return is_first_model || waited >= (gathering->n_events ? EVENT_SECONDS : PROGRESS_SECONDS);
 }
 
 /* A stint that has long been waiting sends an empty one, whose answer says if it is still wanted.
