@@ -43,16 +43,6 @@ enum error_code job_ids_read(const struct form *form, size_t most, struct names 
 
 /* jobs.c */
 request_step jobs_post, job_get, job_cancel, job_pause, job_resume, job_delete, jobs_list;
-/* How to wait for one kind of work. `stop` finds its id in the request's state. */
-struct awaiting {
-    void (*start)(struct service *service, const char *id, struct caller caller);
-    void (*stop)(struct request *request);
-    request_answered *report;
-};
-enum error_code await_end(struct request *request, const char *id, const struct awaiting *kind,
-                          struct error *err);
-/* Replies when the job has ended. */
-enum error_code job_await(struct request *request, const char *id, struct error *err);
 
 /* metrics.c */
 request_step metrics_get;
@@ -78,13 +68,21 @@ enum error_code work_submit(struct request *request, enum submission_kind kind,
 
 /* sweeps.c */
 request_step sweeps_post, sweep_get, sweep_cancel, sweep_delete, sweeps_list;
-enum error_code sweep_await(struct request *request, const char *id, struct error *err);
 
 /* tickets.c */
 request_step tickets_post;
 
 /* train.c */
 request_step train_prepare, train_post;
+
+/* work.c */
+enum work_kind { WORK_JOB, WORK_SWEEP };
+/* Sets Location to the job or the sweep of the answer. */
+void work_locate(struct request *request, const struct answer *answer);
+/* For one that was just created: these reply with a 202, or once it has ended. */
+request_answered work_announce, work_await;
+/* Replies with the one that the path names; with `wait`, once it has ended. */
+enum error_code work_get(struct request *request, enum work_kind kind, struct error *err);
 
 /* workers.c */
 request_step workers_list, worker_prepare, workers_post, claim_post, bulletin_prepare,

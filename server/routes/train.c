@@ -10,15 +10,8 @@
 static enum error_code stream_work(struct request *request, const struct answer *answer,
                                    struct error *err)
 {
-    reply_location(request, answer->sweep ? "sweeps" : "jobs", answer->id);
+    work_locate(request, answer);
     return (answer->sweep ? events_of_sweep : events_of_job)(request, answer->id, err);
-}
-
-static enum error_code await_work(struct request *request, const struct answer *answer,
-                                  struct error *err)
-{
-    reply_location(request, answer->sweep ? "sweeps" : "jobs", answer->id);
-    return (answer->sweep ? sweep_await : job_await)(request, answer->id, err);
 }
 
 /* An option that would change nothing is refused, never ignored. */
@@ -76,5 +69,5 @@ enum error_code train_post(struct request *request, struct error *err)
         refuse_idle_options(request, wait, err) ||
         dataset_start_reading(request, DATA_PREFIX, true, err))
         return err->code;
-    return work_submit(request, SUBMIT_EITHER, wait ? await_work : stream_work, err);
+    return work_submit(request, SUBMIT_EITHER, wait ? work_await : stream_work, err);
 }
