@@ -9,7 +9,7 @@
 
 enum {
     DEFAULT_TRIALS = 64,
-    DEFAULT_RATES = 7, /* for each optimizer of a race */
+    DEFAULT_RATES = 8, /* for each optimizer of a race */
     DEFAULT_PARALLELISM = 8,
     MAX_NAME_BYTES = 1024,
 };
@@ -154,6 +154,8 @@ static enum error_code size_grid(struct sweep_request *sweep, size_t asked, stru
         return error_set(err, ERR_OUT_OF_RANGE, "space",
                          "the grid has over %d points; list fewer values, or search with tpe",
                          MAX_TRIALS);
+    if (trial_skip_repeats(sweep, err))
+        return err->code;
     if (asked && asked < sweep->search.trials)
         return error_set(err, ERR_INVALID, "trials",
                          "trials: the grid has %zu points; leave trials out, or search with tpe",

@@ -52,6 +52,10 @@ void trial_write_param(struct bytes *out, const json_t *value);
  */
 enum error_code trial_place_scouts(struct sweep_request *sweep, struct error *err);
 
+/* Leaves out each point of a grid whose params are an earlier one's, and lowers `trials` to match.
+ */
+enum error_code trial_skip_repeats(struct sweep_request *sweep, struct error *err);
+
 /* Fills in what a job left open, or refuses it, as train_config_resolve does. */
 struct job_resolver {
     enum error_code (*resolve)(void *context, struct job_request *request, struct error *err);

@@ -8,7 +8,7 @@
 enum { MAX_CHOICES = 256 };
 
 /* The powers of ten, around an optimizer's default rate, that a race covers. */
-static const double RATES_BELOW = 1.25, RATES_ABOVE = 2.25;
+static const double RATES_BELOW = 1.25, RATES_ABOVE = 2.75;
 
 static const char *const range_names[] = {
     [DIMENSION_UNIFORM] = "uniform", [DIMENSION_LOG] = "log", NULL};

@@ -134,6 +134,46 @@ json_t *trial_params(const struct sweep_request *sweep, const double *point)
     return params;
 }
 
+/* Adds the params at a point to `seen`. A point that makes no job is the survey's to refuse. */
+static enum error_code note_point(const struct sweep_request *sweep, const double *point,
+                                  json_t *seen, bool *repeats, struct error *err)
+{
+    struct job_request request;
+    json_t *params;
+    struct bytes text = {0};
+    *repeats = false;
+    if (read_point(sweep, point, NULL, &request, &params, err)) {
+        err->code = err->code == ERR_NO_MEMORY ? ERR_NO_MEMORY : ERR_NONE;
+        return err->code;
+    }
+    job_request_free(&request);
+    json_write(&text, params);
+    json_decref(params);
+    enum error_code code = text.failed ? error_no_memory(err) : ERR_NONE;
+    *repeats = !code && json_object_getn(seen, text.data, text.size);
+    if (!code && json_object_setn_nocheck(seen, text.data, text.size, json_null()) != 0)
+        code = error_no_memory(err);
+    bytes_free(&text);
+    return code;
+}
+
+enum error_code trial_skip_repeats(struct sweep_request *sweep, struct error *err)
+{
+    struct search *search = &sweep->search;
+    json_t *seen = json_object();
+    enum error_code code = seen ? ERR_NONE : error_no_memory(err);
+    size_t size = search->trials;
+    search->trials = 0;
+    for (size_t index = 0; !code && index < size; index++) {
+        double point[MAX_DIMENSIONS];
+        search_propose(search, NULL, search->trials, point);
+        code = note_point(sweep, point, seen, &search->skipped[index], err);
+        search->trials += !search->skipped[index];
+    }
+    json_decref(seen);
+    return code;
+}
+
 /* The index of the job's own value among `values`, or 0. */
 static double usual_index(const json_t *values, const json_t *own)
 {

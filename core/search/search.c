@@ -67,6 +67,14 @@ static double along_range(size_t index, size_t count)
     return ((double)place + 0.5) / (double)count;
 }
 
+/* The place in the whole grid of the point that has this turn. */
+static size_t grid_index(const struct search *search, size_t turn)
+{
+    for (size_t index = 0; index <= turn && index < MAX_TRIALS; index++)
+        turn += search->skipped[index];
+    return turn;
+}
+
 /* The last dimension changes fastest, as in nested loops. */
 static void place_on_grid(const struct search *search, size_t index, double *point)
 {
@@ -85,7 +93,7 @@ bool search_propose(const struct search *search, const struct trial *trials, siz
     size_t entrants = search_entrants(search);
     memset(point, 0, MAX_DIMENSIONS * sizeof *point);
     if (search->sampler == SAMPLER_GRID)
-        place_on_grid(search, number / entrants, point);
+        place_on_grid(search, grid_index(search, number / entrants), point);
     else if (search->sampler == SAMPLER_RANDOM)
         place_at_random(search, number / entrants, point);
     else if (!tpe_propose(search, trials, number, point))

@@ -35,6 +35,7 @@ struct search {
     size_t trials, parallelism;
     size_t n_dimensions;
     struct dimension dimensions[MAX_DIMENSIONS];
+    bool skipped[MAX_TRIALS]; /* the points of a grid that get no trial */
     /*
      * TPE's first trials, as indexes into lists and values in ranges. They are pruned at the last
      * rung only, so that a kind of model that starts slowly is seen for what it is.

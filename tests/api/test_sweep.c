@@ -87,6 +87,30 @@ static void a_field_goes_only_to_the_trials_that_have_it(void **state)
     sweep_request_free(&sweep);
 }
 
+static void a_grid_runs_a_trial_once_however_many_values_do_not_apply_to_it(void **state)
+{
+    (void)state;
+    static const char *const names[] = {
+        "'optimizer.name=sgd batch_size=8'",
+        "'optimizer.name=sgd batch_size=16'",
+        "'optimizer.beta1=0.5 optimizer.name=adam batch_size=8'",
+        "'optimizer.beta1=0.5 optimizer.name=adam batch_size=16'",
+        "'optimizer.beta1=0.9 optimizer.name=adam batch_size=8'",
+        "'optimizer.beta1=0.9 optimizer.name=adam batch_size=16'",
+    };
+    struct sweep_request again,
+        sweep = sweep_of(JOB ",'space':{'optimizer.beta1':[0.5,0.9],"
+                             "'optimizer':['sgd','adam'],'batch_size':[8,16]}");
+    assert_int_equal(sweep.search.trials, COUNT(names));
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_json(trial_of(&sweep, i), "name", names[i]);
+    const json_t *config = keep_json(sweep_request_json(&sweep));
+    assert_int_equal(sweep_request_from_json(config, &again, &(struct error){0}), ERR_NONE);
+    assert_memory_equal(&again.search, &sweep.search, sizeof sweep.search);
+    sweep_request_free(&again);
+    sweep_request_free(&sweep);
+}
+
 static void tpe_starts_from_the_job_as_it_is_without_the_space(void **state)
 {
     (void)state;
@@ -125,7 +149,7 @@ static void its_scouts_then_change_one_list_at_a_time(void **state)
 static void a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate(void **state)
 {
     (void)state;
-    static const double multiples[] = {3.162, 10, 1, 31.62, 0.3162, 100, 0.1};
+    static const double multiples[] = {3.162, 10, 1, 31.62, 0.3162, 100, 0.1, 316.2};
     struct sweep_request sweep = sweep_of(JOB ",'compare':'all'");
     size_t entrants = search_entrants(&sweep.search);
     assert_null(optimizer_variant(entrants));
@@ -253,9 +277,9 @@ static void a_race_lists_each_optimizer_once_and_one_without_a_score_last(void *
         keep_text(&text),
         "\nsweep 0123456789ab succeeded\nleaderboard\n"
         "rank  optimizer.name  optimizer.lr  val_loss  accuracy  epochs  job\n"
-        "   1  nag             0.2371        0.12500   0.7500    81      0123456789ab-004\n"
-        "   2  adam            0.0004217     0.25000   0.7500    81      0123456789ab-002\n"
-        "   3  sgd             0.004217      -         -         81      0123456789ab-000");
+        "   1  nag             0.5623        0.12500   0.7500    81      0123456789ab-004\n"
+        "   2  adam            0.0005623     0.25000   0.7500    81      0123456789ab-002\n"
+        "   3  sgd             0.005623      -         -         81      0123456789ab-000");
     sweep_request_free(&request);
 }
 
@@ -264,6 +288,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resolved_request_has_every_default_and_reads_back_the_same),
         cmocka_unit_test(a_field_goes_only_to_the_trials_that_have_it),
+        cmocka_unit_test(a_grid_runs_a_trial_once_however_many_values_do_not_apply_to_it),
         cmocka_unit_test(tpe_starts_from_the_job_as_it_is_without_the_space),
         cmocka_unit_test(its_scouts_then_change_one_list_at_a_time),
         cmocka_unit_test(a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate),

@@ -197,7 +197,7 @@ static void one_call_races_the_optimizers_and_its_text_ends_with_the_leaderboard
              .parts = LIST(DATA, "target=species", "compare=all", "epochs=9", "model.hidden=8"));
     const json_t *sweep = get("%s", reply_header(reply, "Location"));
     size_t optimizers = size_at(get("/v1/optimizers"), "data");
-    assert_int_equal(size_at(sweep, "history"), 7 * optimizers);
+    assert_int_equal(size_at(sweep, "history"), 8 * optimizers);
     assert_int_equal(size_at(sweep, "leaderboard"), optimizers);
     const char *board = strstr(reply->text, "\nrank  optimizer.name");
     assert_non_null(board);
