@@ -38,9 +38,11 @@ json_t *sweep_request_json(const struct sweep_request *sweep);
 /*
  * The job at a point of the space, not yet resolved, and named after its params unless the sweep's
  * job has a name. A field that does not apply there, such as another optimizer's, is left out.
+ * So is one whose value is wrong there if `clash` is given, which gets the reason unless it has
+ * one.
  */
 enum error_code trial_request(const struct sweep_request *sweep, const double *point,
-                              struct job_request *request, struct error *err);
+                              struct job_request *request, struct error *clash, struct error *err);
 /* The values of the space that apply at a point, by dotted path. */
 json_t *trial_params(const struct sweep_request *sweep, const double *point);
 /* One of them as a form would have it, and safe for a terminal. */

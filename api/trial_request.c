@@ -34,14 +34,24 @@ static bool may_apply_elsewhere(const struct error *err)
            (err->code == ERR_INVALID && field && field->condition);
 }
 
-/* Takes what does not apply out of `fields` and `params`, and notes it in `refusals` if given. */
+/*
+ * Takes what does not apply out of `fields` and `params`, and notes it in `refusals` if given. With
+ * `clash`, a field that is wrong is taken out too, but only of `fields`, and the first is noted
+ * there.
+ */
 static enum error_code read_what_applies(json_t *fields, json_t *params, json_t *refusals,
-                                         struct job_request *request, struct error *err)
+                                         struct error *clash, struct job_request *request,
+                                         struct error *err)
 {
     for (size_t left_out = 0; job_request_from_json(fields, request, err); left_out++) {
-        if (left_out == MAX_JOB_FIELDS || !may_apply_elsewhere(err) ||
+        bool is_wrong = !may_apply_elsewhere(err);
+        if (left_out == MAX_JOB_FIELDS || (is_wrong && (!clash || err->code == ERR_NO_MEMORY)) ||
             json_object_del(fields, err->field) != 0)
             return json_object_get(params, err->field) ? space_blame(err) : err->code;
+        if (is_wrong && !clash->code)
+            *clash = *err;
+        if (is_wrong)
+            continue;
         bool varies = json_object_del(params, err->field) == 0;
         if (refusals && !json_object_get(refusals, err->field) &&
             json_object_set_new(refusals, err->field,
@@ -63,13 +73,14 @@ static enum error_code read_what_applies(json_t *fields, json_t *params, json_t 
 
 /* On failure it leaves nothing to free. */
 static enum error_code read_point(const struct sweep_request *sweep, const double *point,
-                                  json_t *refusals, struct job_request *request, json_t **params,
-                                  struct error *err)
+                                  json_t *refusals, struct error *clash,
+                                  struct job_request *request, json_t **params, struct error *err)
 {
     *params = space_values(sweep, point);
     json_t *fields = json_with_members(json_deep_copy(sweep->job), json_incref(*params));
-    enum error_code code =
-        fields ? read_what_applies(fields, *params, refusals, request, err) : error_no_memory(err);
+    enum error_code code = fields
+                               ? read_what_applies(fields, *params, refusals, clash, request, err)
+                               : error_no_memory(err);
     json_decref(fields);
     if (code) {
         json_decref(*params);
@@ -110,10 +121,10 @@ static char *name_after(json_t *params)
 }
 
 enum error_code trial_request(const struct sweep_request *sweep, const double *point,
-                              struct job_request *request, struct error *err)
+                              struct job_request *request, struct error *clash, struct error *err)
 {
     json_t *params;
-    if (read_point(sweep, point, NULL, request, &params, err))
+    if (read_point(sweep, point, NULL, clash, request, &params, err))
         return err->code;
     if (!request->name)
         request->name = name_after(params);
@@ -127,9 +138,9 @@ enum error_code trial_request(const struct sweep_request *sweep, const double *p
 json_t *trial_params(const struct sweep_request *sweep, const double *point)
 {
     struct job_request request;
-    struct error err;
+    struct error clash = {0}, err;
     json_t *params;
-    if (!read_point(sweep, point, NULL, &request, &params, &err))
+    if (!read_point(sweep, point, NULL, &clash, &request, &params, &err))
         job_request_free(&request);
     return params;
 }
@@ -139,22 +150,18 @@ static enum error_code note_point(const struct sweep_request *sweep, const doubl
                                   json_t *seen, bool *repeats, struct error *err)
 {
     struct job_request request;
+    struct error clash = {0}, fault;
     json_t *params;
-    struct bytes text = {0};
-    *repeats = false;
-    if (read_point(sweep, point, NULL, &request, &params, err)) {
-        err->code = err->code == ERR_NO_MEMORY ? ERR_NO_MEMORY : ERR_NONE;
-        return err->code;
-    }
+    if (read_point(sweep, point, NULL, &clash, &request, &params, &fault))
+        return fault.code == ERR_NO_MEMORY ? error_no_memory(err) : ERR_NONE;
     job_request_free(&request);
+    struct bytes text = {0};
     json_write(&text, params);
     json_decref(params);
-    enum error_code code = text.failed ? error_no_memory(err) : ERR_NONE;
-    *repeats = !code && json_object_getn(seen, text.data, text.size);
-    if (!code && json_object_setn_nocheck(seen, text.data, text.size, json_null()) != 0)
-        code = error_no_memory(err);
+    *repeats = !text.failed && json_object_getn(seen, text.data, text.size);
+    bool noted = !text.failed && json_object_setn(seen, text.data, text.size, json_null()) == 0;
     bytes_free(&text);
-    return code;
+    return noted ? ERR_NONE : error_no_memory(err);
 }
 
 enum error_code trial_skip_repeats(struct sweep_request *sweep, struct error *err)
@@ -187,17 +194,23 @@ static double usual_index(const json_t *values, const json_t *own)
     return 0;
 }
 
+/* A job without the space. Takes `fields`, which may be NULL for lack of memory. */
+static enum error_code read_alone(json_t *fields, struct job_request *request, struct error *err)
+{
+    enum error_code code =
+        fields ? read_what_applies(fields, NULL, NULL, NULL, request, err) : error_no_memory(err);
+    json_decref(fields);
+    return code;
+}
+
 /* Sets what `job` has in each list or in each range. */
 static enum error_code read_usual(const struct sweep_request *sweep, json_t *job, bool lists,
                                   double *scout, struct error *err)
 {
     struct job_request request;
-    json_t *applying = json_deep_copy(job), *values;
-    enum error_code code =
-        applying ? read_what_applies(applying, NULL, NULL, &request, err) : error_no_memory(err);
-    json_decref(applying);
-    if (code)
-        return code;
+    json_t *values;
+    if (read_alone(json_deep_copy(job), &request, err))
+        return err->code;
     struct job_fields fields;
     job_fields_of(&request, &fields);
     const char *path;
@@ -267,7 +280,7 @@ enum error_code trial_place_scouts(struct sweep_request *sweep, struct error *er
 {
     static const double origin[MAX_DIMENSIONS];
     struct job_request request;
-    if (trial_request(sweep, origin, &request, err))
+    if (trial_request(sweep, origin, &request, NULL, err))
         return err->code;
     struct job_fields fields;
     job_fields_of(&request, &fields);
@@ -290,7 +303,8 @@ static enum error_code check_measure(struct survey *survey, const struct job_req
         survey->preset = request->preset;
         survey->in_own_units = in_own_units;
     }
-    if (json_object_get(survey->sweep->space, "seed") && !request->validation_dataset)
+    bool holds_out = data->validation_fraction > 0 || data->validation_folds;
+    if (json_object_get(survey->sweep->space, "seed") && holds_out && !request->validation_dataset)
         return error_set(err, ERR_INVALID, "space.seed",
                          "seed decides which rows are held out, so trials that differ in it cannot "
                          "be ranked; set it in job, or validate on a dataset");
@@ -338,7 +352,7 @@ static enum error_code try_point(struct survey *survey, const double *point, str
     struct sweep_request *sweep = survey->sweep;
     struct job_request request;
     json_t *params;
-    if (read_point(sweep, point, survey->refusals, &request, &params, err))
+    if (read_point(sweep, point, survey->refusals, NULL, &request, &params, err))
         return err->code;
     enum error_code code = survey->resolver.resolve(survey->resolver.context, &request, err);
     if (code && json_object_get(params, err->field))
@@ -404,12 +418,42 @@ static enum error_code survey_space(struct survey *survey, struct error *err)
     return refuse_unused(survey->refusals, err);
 }
 
+/*
+ * The recipe's choices rest on the table, and scouts are placed without one. So those for the
+ * space's fields are written into the job, where they reach no trial but as a scout's values.
+ */
+static enum error_code scout_from_recipe(struct survey *survey, struct error *err)
+{
+    struct sweep_request *sweep = survey->sweep;
+    struct job_request request;
+    struct error fault;
+    if (read_alone(json_with(json_deep_copy(sweep->job), "preset", json_string("recipe")), &request,
+                   &fault))
+        return fault.code == ERR_NO_MEMORY ? error_no_memory(err) : ERR_NONE;
+    bool resolved = !survey->resolver.resolve(survey->resolver.context, &request, &fault);
+    struct job_fields fields;
+    job_fields_of(&request, &fields);
+    const char *path;
+    json_t *values;
+    json_object_foreach(resolved ? sweep->space : NULL, path, values)
+    {
+        const struct job_field *field = job_fields_find(&fields, path);
+        if (field && strcmp(field->path, path) == 0 && !json_object_get(sweep->job, path))
+            sweep->job = json_with(sweep->job, path, field_get(field, &request));
+    }
+    job_request_free(&request);
+    sweep->search.n_scouts = 0;
+    return sweep->job ? trial_place_scouts(sweep, err) : error_no_memory(err);
+}
+
 enum error_code sweep_request_resolve(struct sweep_request *sweep, struct job_resolver resolver,
                                       struct error *err)
 {
     struct survey survey = {.sweep = sweep, .resolver = resolver, .refusals = json_object()};
     enum error_code code = survey.refusals ? survey_space(&survey, err) : error_no_memory(err);
     json_decref(survey.refusals);
+    if (!code && sweep->search.n_scouts && survey.preset == PRESET_RECIPE)
+        code = scout_from_recipe(&survey, err);
     if (!code && sweep->places_rungs)
         search_place_rungs(&sweep->search, survey.most_epochs);
     sweep->places_rungs = false;

@@ -79,7 +79,8 @@ struct sweep_view sweep_view(struct sweep *sweep)
 void sweep_open(struct sweep *sweep, errand_done *done, void *context)
 {
     static const double origin[MAX_DIMENSIONS];
-    if (trial_request(&sweep->record.request, origin, &sweep->sample, &sweep->inputs.errand.error))
+    if (trial_request(&sweep->record.request, origin, &sweep->sample, NULL,
+                      &sweep->inputs.errand.error))
         done(context);
     else
         inputs_open(&sweep->inputs, sweep->service, &sweep->sample, done, context);

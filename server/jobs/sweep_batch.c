@@ -83,9 +83,11 @@ static void prepare(void *errand, struct error *err)
         struct record *record = &job->record;
         struct error refusal;
         if (trial_request(&sweep->record.request, record->trial.results.point, &record->request,
-                          err))
+                          &record->error, err))
             return;
-        if (enrolment_resolve(sweep->service, &record->request, source, &record->notices, &refusal))
+        if (enrolment_resolve(sweep->service, &record->request, source, &record->notices,
+                              &refusal) &&
+            !record->error.code)
             record->error = refusal;
         job->engine.inputs.source = (struct feature_source){
             .table = table_retain(source->table),

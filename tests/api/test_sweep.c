@@ -41,7 +41,7 @@ static const json_t *trial_of(const struct sweep_request *sweep, size_t number)
     struct job_request request;
     struct error err;
     assert_true(search_propose(&sweep->search, NULL, number, point));
-    assert_int_equal(trial_request(sweep, point, &request, &err), ERR_NONE);
+    assert_int_equal(trial_request(sweep, point, &request, NULL, &err), ERR_NONE);
     json_t *json = json_with(job_request_json(&request), "params", trial_params(sweep, point));
     job_request_free(&request);
     return keep_json(json);
@@ -222,6 +222,15 @@ static void a_bad_sweep_is_refused_with_its_field_and_the_remedy(void **state)
     }
 }
 
+static void the_seed_may_vary_where_it_holds_out_no_rows(void **state)
+{
+    (void)state;
+    struct sweep_request sweep = sweep_of(
+        "'job':{'dataset':'d','target':'y','model':'mlp','validation':0},'space':{'seed':[1,2]}");
+    assert_json(trial_of(&sweep, 1), "seed", "2");
+    sweep_request_free(&sweep);
+}
+
 static void a_form_gives_the_sweep_that_its_json_does(void **state)
 {
     (void)state;
@@ -293,6 +302,7 @@ int main(void)
         cmocka_unit_test(its_scouts_then_change_one_list_at_a_time),
         cmocka_unit_test(a_race_gives_each_optimizer_the_same_multiples_of_its_usual_rate),
         cmocka_unit_test(a_bad_sweep_is_refused_with_its_field_and_the_remedy),
+        cmocka_unit_test(the_seed_may_vary_where_it_holds_out_no_rows),
         cmocka_unit_test(a_form_gives_the_sweep_that_its_json_does),
         cmocka_unit_test(a_race_lists_each_optimizer_once_and_one_without_a_score_last),
     };

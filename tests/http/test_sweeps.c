@@ -183,10 +183,32 @@ static void a_trial_that_diverges_or_cannot_be_built_is_only_a_bad_score(void **
     assert_json(sweep, "progress.failed", "1");
     assert_json(get("/v1/jobs/%s", text_at(sweep, "history.3.job")), "error.field", "'model.init'");
 
+    sweep = finish(
+        start(dataset, SMALL,
+              "'space':{'schedule':['inverse_time','exponential'],'schedule.rate':[0.5,2]}"));
+    assert_json(sweep, "progress.failed", "1");
+    assert_json(sweep, "leaderboard.3.params", "{'schedule.name':'exponential','schedule.rate':2}");
+    assert_json(get("/v1/jobs/%s", text_at(sweep, "history.3.job")), "error.field",
+                "'schedule.rate'");
+
     const char *id = start(dataset, SMALL ",'optimizer':'sgd'", "'space':{'optimizer.lr':[1e6]}");
     assert_problem(CALL(.path = format("/v1/sweeps/%s?wait=true", id), .expect = 409), "diverged",
                    NULL, "no trial");
     assert_json(get("/v1/sweeps/%s", id), "best", "null");
+}
+
+static void tuning_the_recipe_starts_from_what_it_chooses_for_the_table(void **state)
+{
+    (void)state;
+    static const char job[] = "'target':'species','preset':'recipe','epochs':1";
+    const char *dataset = upload_penguins(), *alone = train(dataset, job);
+    const json_t *sweep = finish(
+        start(dataset, job,
+              "'space':{'optimizer.lr':{'log':[1e-4,0.1]},'batch_size':[8,16,32]},'trials':4"));
+    assert_same_weights(text_at(sweep, "history.0.job"), alone);
+    const json_t *again =
+        CALL(.path = "/v1/sweeps", .expect = 202, .body = dump(at(sweep, "config")))->json;
+    assert_string_equal(results_of(finish(text_at(again, "id"))), results_of(sweep));
 }
 
 static void one_call_races_the_optimizers_and_its_text_ends_with_the_leaderboard(void **state)
@@ -385,6 +407,7 @@ int main(void)
         DAEMON_TEST(trials_are_ordinary_jobs_and_pruned_ones_stop_at_a_rung),
         FLAGS_TEST(threads_pauses_stops_and_kills_change_no_trial_and_no_winner),
         DAEMON_TEST(a_trial_that_diverges_or_cannot_be_built_is_only_a_bad_score),
+        DAEMON_TEST(tuning_the_recipe_starts_from_what_it_chooses_for_the_table),
         DAEMON_TEST(one_call_races_the_optimizers_and_its_text_ends_with_the_leaderboard),
         DAEMON_TEST(cancelling_ends_every_trial_and_the_stream_and_frees_what_it_needed),
         DAEMON_TEST(sweeps_are_listed_and_take_their_trials_with_them),
