@@ -128,7 +128,7 @@ bool recovery_delays(const struct job *job, double ordered_at)
     /* A worker's model is always a moment behind its events, but comes back with the job. */
     bool catches_up = job->phase == JOB_AWAY
                           ? record->worker[0] && job->step < record->train.steps_taken
-                          : job->phase == JOB_BETWEEN;
+                          : job->phase != JOB_PARKED;
     return is_behind(record) && catches_up && !job->service->stopping &&
            clock_seconds() - ordered_at < CATCH_UP_SECONDS;
 }

@@ -87,6 +87,8 @@ static void memory_and_descriptors_stay_flat(void **state)
     daemon_start(LIST("--client-timeout", "10s", "--log-level", "error"));
     warm_up();
     struct load *load = load_create();
+    /* Some descriptors are opened on first use, and then stay. */
+    run_lap(load);
     size_t open = descriptors(), laps = 0;
     for (; laps < MAX_LAPS && (laps < 4 || clock_seconds() - start < seconds); laps++) {
         run_lap(load);

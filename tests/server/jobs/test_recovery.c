@@ -221,6 +221,7 @@ static int run_until_killed(const char *directory, const char *id, const char *w
         rig_turn();
     if (strcmp(when, "at once") == 0)
         return raise(SIGKILL);
+    rig_await_epoch(id, rig_epoch(id) + 1);
     struct file_name old = job->record.checkpoint.name;
     job->tempo.next_checkpoint = 0;
     while (strcmp(job->record.checkpoint.name.text, old.text) == 0)
