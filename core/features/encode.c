@@ -19,7 +19,7 @@ struct seat {
 
 static void seat_rows(const struct placement *placement, size_t count, struct seat *seats)
 {
-    size_t next[MAX_FOLDS];
+    size_t next[FOLD_QUEUES];
     memcpy(next, placement->first_row, sizeof next);
     for (size_t i = 0; i < count; i++) {
         unsigned side = placement->sides ? placement->sides[i] : SIDE_TRAIN;

@@ -12,8 +12,8 @@ struct placement {
     struct row_block block;
     const uint8_t *sides; /* of the block's rows; NULL puts them all on the first side */
     struct samples *samples[SIDES];
-    size_t first_row[MAX_FOLDS]; /* by side, or by fold */
-    const uint8_t *folds;        /* of the block's rows; NULL without folds */
+    size_t first_row[FOLD_QUEUES]; /* by side, or by fold */
+    const uint8_t *folds;          /* of the block's rows; NULL without folds */
 };
 
 /* Room for `rows` rows of what the binding gives, but for the sparse entries. */

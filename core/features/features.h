@@ -15,7 +15,7 @@
 enum task { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION };
 enum scale { SCALE_STANDARD, SCALE_NONE, SCALE_ROBUST };
 
-enum { MAX_FOLDS = 32 };
+enum { MAX_FOLDS = 32, FOLD_QUEUES = MAX_FOLDS + 1 /* the last is for rows in no fold */ };
 
 struct names {
     char **items;
@@ -88,7 +88,8 @@ struct features {
     struct samples train, validation; /* in the table's order; `validation` may have no rows */
     /*
      * With folds, `train` has all the rows, fold after fold, and `validation` has none. Fold k is
-     * the rows from fold_start[k] up to fold_start[k + 1], and is never empty.
+     * the rows from fold_start[k] up to fold_start[k + 1], and is never empty. Rows after the last
+     * fold are each the only one of their class, and every member trains on them.
      */
     size_t n_folds;
     size_t fold_start[MAX_FOLDS + 1];

@@ -13,8 +13,10 @@ static const struct samples *scored_rows(const struct features *features)
 
 static bool begin(struct fitter *fitter)
 {
-    struct scored_targets *scored = &fitter->features->scored;
-    scored->rows = scored_rows(fitter->features)->rows;
+    struct features *features = fitter->features;
+    struct scored_targets *scored = &features->scored;
+    scored->rows =
+        features->n_folds ? features->fold_start[features->n_folds] : scored_rows(features)->rows;
     scored->class_rows = calloc(encoding_classes(fitter->draft.encoding) + 1, sizeof(size_t));
     fitter->units = divide_up(scored->rows, CHUNK_ROWS);
     return scored->class_rows != NULL;

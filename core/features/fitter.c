@@ -192,7 +192,7 @@ static bool place_block(struct fitter *fitter, size_t unit,
         .samples = {&fitter->features->train, &fitter->features->validation},
         .folds = sheet->folds ? sheet->folds + unit * BLOCK_ROWS : NULL,
     };
-    for (size_t i = 0; i < size_max(SIDES, fitter->features->n_folds); i++)
+    for (size_t i = 0; i < size_max(SIDES, fitter->features->n_folds + 1); i++)
         placement.first_row[i] = fitter->features->fold_start[i] + sheet->first_rows[unit][i];
     encode(&sheet->binding, &placement);
     return true;

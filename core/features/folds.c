@@ -20,7 +20,7 @@ struct group {
 
 struct stratum {
     uint32_t left;
-    uint32_t rows[MAX_FOLDS]; /* that each fold is still to get; with groups, that it has */
+    uint32_t rows[FOLD_QUEUES]; /* that each fold is still to get; with groups, that it has */
 };
 
 struct dealer {
@@ -102,12 +102,30 @@ static bool count_rows(struct dealer *dealer, struct row_block block)
     return true;
 }
 
+/*
+ * A member cannot learn a class whose only row it holds out. Its loss on that row would rise
+ * without end, and choose the epoch to keep. So such rows go to no fold, if the others can fill
+ * them all.
+ */
+static bool spares_lone_rows(const struct dealer *dealer)
+{
+    size_t others = 0;
+    for (size_t i = 0; i < dealer->n_strata; i++)
+        others += dealer->strata[i].left > 1 ? dealer->strata[i].left : 0;
+    return others >= MIN_FOLD_ROWS * folds_of(dealer);
+}
+
 /* As if one class after the other were dealt round the folds. */
 static void share_rows(struct dealer *dealer)
 {
     const size_t folds = folds_of(dealer);
+    const bool spares = spares_lone_rows(dealer);
     size_t next = 0;
     for (struct stratum *at = dealer->strata; at < dealer->strata + dealer->n_strata; at++) {
+        if (spares && at->left == 1) {
+            at->rows[folds] = 1;
+            continue;
+        }
         for (size_t k = 0; k < folds; k++)
             at->rows[(next + k) % folds] = (uint32_t)(at->left / folds + (k < at->left % folds));
         next += at->left;

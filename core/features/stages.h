@@ -13,7 +13,7 @@ struct sheet {
     uint8_t *sides;
     uint8_t *folds; /* NULL without folds */
     struct splitter *splitter;
-    size_t (*first_rows)[MAX_FOLDS]; /* of each block, within each side or each fold */
+    size_t (*first_rows)[FOLD_QUEUES]; /* of each block, within each side or each fold */
 };
 
 enum { MAIN_SHEET, VALIDATION_SHEET, SHEETS };
@@ -26,7 +26,7 @@ struct fitter {
     struct draft draft;
     struct sheet sheets[SHEETS]; /* without a validation table, the second has no rows */
     size_t rows[SIDES];
-    size_t fold_rows[MAX_FOLDS];
+    size_t fold_rows[FOLD_QUEUES];
     uint32_t *sample; /* the training rows that quartiles come from; NULL if none are needed */
     struct features *features;
 

@@ -157,6 +157,27 @@ static void dropped_rows_are_in_no_fold_and_make_no_group(void **state)
     fit_expect_refusal(&fit, "validation.group", "one group");
 }
 
+static void the_only_row_of_a_class_is_in_no_fold_unless_the_folds_need_it(void **state)
+{
+    (void)state;
+    static const struct {
+        size_t rows, in_folds;
+        uint32_t folds;
+    } cases[] = {{100, 99, MAX_FOLDS}, {11, 10, 5}, {10, 10, 5}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct fit fit = fit_folds(cases[i].rows, cases[i].folds);
+        fit_run(&fit);
+        const struct features *features = fit.features;
+        const bool spared = cases[i].in_folds < cases[i].rows;
+        assert_int_equal(features->train.rows, cases[i].rows);
+        assert_int_equal(features->fold_start[cases[i].folds], cases[i].in_folds);
+        assert_int_equal(features->scored.rows, cases[i].in_folds);
+        assert_int_equal(features->scored.class_rows[2], !spared);
+        assert_true(!spared || row_of(features, cases[i].in_folds) == 1);
+        fit_free(&fit);
+    }
+}
+
 static void folds_are_refused_with_a_time_a_dataset_or_out_of_range(void **state)
 {
     (void)state;
@@ -192,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_group_stays_in_one_fold_and_a_rare_class_is_spread),
         cmocka_unit_test(too_few_rows_or_groups_lower_the_folds_once_and_for_all),
         cmocka_unit_test(dropped_rows_are_in_no_fold_and_make_no_group),
+        cmocka_unit_test(the_only_row_of_a_class_is_in_no_fold_unless_the_folds_need_it),
         cmocka_unit_test(folds_are_refused_with_a_time_a_dataset_or_out_of_range),
         cmocka_unit_test(the_outline_counts_inputs_by_kind),
     };
