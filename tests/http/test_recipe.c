@@ -61,6 +61,17 @@ static void it_fills_in_only_what_is_left_out(void **state)
     assert_json(config, "keep_margin", "null");
 }
 
+static void it_keeps_an_embedding_whose_size_the_job_names(void **state)
+{
+    (void)state;
+    const char *dataset = upload_penguins();
+    const char *fields = "'target':'species','preset':'recipe','epochs':0,'model':{'name':'linear'";
+    assert_json(get("/v1/jobs/%s", train(dataset, format("%s}", fields))), "config.model.embedding",
+                "'none'");
+    assert_json(get("/v1/jobs/%s", train(dataset, format("%s,'bins':8}", fields))),
+                "config.model.bins", "8");
+}
+
 static void it_learns_what_a_plain_network_misses(void **state)
 {
     (void)state;
@@ -111,6 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(its_config_shows_the_recipe_and_repeats_it),
         DAEMON_TEST(it_fills_in_only_what_is_left_out),
+        DAEMON_TEST(it_keeps_an_embedding_whose_size_the_job_names),
         DAEMON_TEST(it_learns_what_a_plain_network_misses),
         DAEMON_TEST(it_trains_on_three_rows),
         DAEMON_TEST(a_margin_keeps_the_latest_epoch_near_the_lowest_loss),
