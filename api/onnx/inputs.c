@@ -17,12 +17,15 @@ static tensor within(struct graph *graph, tensor values, double period)
     return APPLY(graph, "Sub", values, APPLY(graph, "Mul", whole, length));
 }
 
+/* An embedding's bins can be so narrow that the rounding counts. */
 static tensor wave(struct graph *graph, const struct part *part, tensor seconds)
 {
     tensor angle = APPLY(graph, "Mul", within(graph, seconds, part->period),
                          graph_double(graph, 2 * M_PI / part->period));
     tensor phase = graph_double(graph, 2 * M_PI * part->phase);
-    return APPLY(graph, "Sin", APPLY(graph, "Add", angle, phase));
+    tensor height = APPLY(graph, "Sin", APPLY(graph, "Add", angle, phase));
+    tensor step = graph_double(graph, WAVE_STEP);
+    return APPLY(graph, "Mul", APPLY(graph, "Round", APPLY(graph, "Div", height, step)), step);
 }
 
 static tensor on_weekday(struct graph *graph, const struct part *part, tensor seconds)

@@ -17,8 +17,7 @@ static double within(double seconds, double period)
 static double wave(double seconds, const struct part *part)
 {
     double turns = within(seconds, part->period) / part->period + part->phase;
-    /* Rounded, so that half a turn is the same 0 as none. */
-    return rint(sin(2 * M_PI * turns) * 0x1p24) * 0x1p-24;
+    return rint(sin(2 * M_PI * turns) / WAVE_STEP) * WAVE_STEP;
 }
 
 static double on_weekday(double seconds, const struct part *part)

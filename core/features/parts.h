@@ -6,6 +6,9 @@
 
 enum { WEEKDAYS = 7, FIRST_UNIX_WEEKDAY = 3 /* Thursday, counting from Monday */ };
 
+/* A wave is rounded to multiples of this, so that half a turn is the same 0 as none. */
+#define WAVE_STEP 0x1p-24
+
 struct part {
     const char *suffix; /* after the column's name, it names the input */
     /* NULL for the cell itself, which is the only part to be standardised. */

@@ -47,6 +47,9 @@ def make_table(seed: int, later: bool) -> Any:
             "when": pd.to_datetime(seconds, unit="s").strftime("%Y-%m-%dT%H:%M:%SZ"),
         }
     )
+    late = rng.integers(8, size=ROWS)  # seconds, which make a wave's bins very narrow
+    table["shift"] = pd.to_datetime(seconds // 43200 * 43200 + late, unit="s")
+    table["odd"] = late % 2 + rng.normal(size=ROWS) / 10
     signal = np.sin(2 * table["size"]) + np.log1p(table.price) / 3 + (table.colour == "red")
     signal += table.town.str.contains("slo") + (table.stamp - 1.7e9) / 50 + np.cos(seconds / 5e6)
     table["amount"] = 1e9 + 10 * signal
@@ -103,6 +106,7 @@ def table_cases() -> Iterator[Case]:
     yield Case("categories alone", {"target": "grade", "features": ["colour"]})
     yield Case("one number alone", {"target": "amount", "features": ["size"]})
     yield Case("a date alone", {"target": "amount", "features": ["when"]}, FORMATS[:1])
+    yield Case("times seconds apart", {"target": "odd", "features": ["shift"]}, FORMATS[:1])
     unscaled = {"target": "side", "features": ["size", "price"], "scale": "none"}
     yield Case("unscaled", TEXTBOOK | unscaled | {"model": {"name": "mlp", "embedding": "both"}})
 
