@@ -17,7 +17,8 @@ TABLE = Workload("cluster", 20_000, 20, (64, 64), classes=0, batch=64, validatio
 TINY = replace(TABLE, name="cluster-tiny", rows=200)
 SPACE = {"optimizer.lr": {"log": [1e-4, 0.03]}}
 SWEEPS: dict[str, tuple[Workload, int, Json]] = {
-    "whole": (TABLE, 20, {"search": "random", "trials": 16, "prune": "none"}),
+    "long": (TABLE, 60, {"search": "random", "trials": 8, "prune": "none"}),
+    "short": (TABLE, 20, {"search": "random", "trials": 16, "prune": "none"}),
     "pruned": (TABLE, 27, {"search": "tpe", "trials": 64, "prune": "asha"}),
     "brief": (TABLE, 2, {"search": "random", "trials": 64, "prune": "none"}),
 }
