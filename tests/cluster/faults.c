@@ -195,6 +195,16 @@ static void a_job_that_kills_three_workers_fails_and_its_neighbour_does_not(void
     assert_ptr_equal(holder_of(jobs[!killer]), fourth);
 }
 
+static void files_that_no_worker_can_fetch_fail_the_job_with_the_reason(void **state)
+{
+    (void)state;
+    cluster_start(nats_url(nats_start("")), NULL);
+    remove_tree(worker_start(NULL)->folder);
+    const char *job = submit(upload_penguins(), ENDLESS);
+    assert_problem(CALL(.path = format("/v1/jobs/%s?wait=true", job), .expect = 409),
+                   "workers_lost", NULL, "creating a file in the cache");
+}
+
 static void workers_that_come_back_were_not_killed(void **state)
 {
     (void)state;
@@ -254,6 +264,7 @@ int main(int argc, char **argv)
         CLUSTER_TEST(nor_does_the_loss_of_its_files),
         CLUSTER_TEST(an_offer_that_nats_has_lost_is_made_again),
         CLUSTER_TEST(a_job_that_kills_three_workers_fails_and_its_neighbour_does_not),
+        CLUSTER_TEST(files_that_no_worker_can_fetch_fail_the_job_with_the_reason),
         CLUSTER_TEST(workers_that_come_back_were_not_killed),
         CLUSTER_TEST(three_nodes_of_jetstream_can_lose_one),
     };
