@@ -71,6 +71,7 @@ export function curlButton(name, call) {
  * @param {object} options
  * @param {string} options.name
  * @param {() => Call | null} options.call null if the page's inputs do not allow it yet
+ * @param {(call: Call) => Promise<unknown>} [options.run] in place of sending it at once
  * @param {(answer: any) => void} [options.then]
  * @param {(error: Error) => void} [options.onError]
  * @param {import("./dom.js").Icon} [options.icon]
@@ -90,7 +91,7 @@ export function action({ name, call, then, onError, primary, warning, key = name
     )
       return;
     button.ariaBusy = "true";
-    await send(made)
+    await (options.run ?? send)(made)
       .then(then, onError)
       .finally(() => (button.ariaBusy = null));
   }

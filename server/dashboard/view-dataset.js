@@ -62,17 +62,32 @@ export async function datasetView(id, signal) {
     query: { from: dataset.id, ...options },
   });
 
+  /** @type {Promise<unknown>} */
+  let corrected = Promise.resolve();
+
+  /**
+   * Each correction builds on the one before, and no job starts on a table that is being replaced.
+   * @param {() => Call} call
+   */
+  function correct(call) {
+    target.setCustomValidity("The table is being read again. Wait for your correction to show.");
+    const done = corrected.then(() => send(call(), signal)).then(show);
+    const mine = (corrected = Promise.allSettled([done]));
+    return done.finally(() => corrected === mine && target.setCustomValidity(""));
+  }
+
   /** @param {Column} column */
   function typeChoice({ name, type }) {
     const choice = select(["number", "category", "date"], type, {
       "aria-label": `Type of ${name}`,
       "data-key": `type ${name}`,
     });
-    choice.addEventListener("change", () =>
-      send(readAgain({ ...dataset.options, [`types.${name}`]: choice.value }), signal)
-        .then(show)
-        .finally(() => (choice.value = type)),
-    );
+    choice.addEventListener("change", () => {
+      const change = { [`types.${name}`]: choice.value };
+      correct(() => readAgain({ ...dataset.options, ...change })).finally(
+        () => (choice.value = type),
+      );
+    });
     return choice;
   }
 
@@ -201,7 +216,7 @@ export async function datasetView(id, signal) {
               "div",
               "stack",
               reading.element,
-              action({ name: "Read again", call: reread, then: show }),
+              action({ name: "Read again", call: reread, run: () => correct(reread) }),
             ),
           ),
         ),

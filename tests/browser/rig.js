@@ -119,6 +119,14 @@ export async function eventually(check) {
   }
 }
 
+/** Holds back the page's requests to `pattern`, until the function that it gives is called. */
+export async function holdBack(page, pattern) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(pattern, (route) => released.then(() => route.continue()));
+  return release;
+}
+
 export const button = (page, name) => page.getByRole("button", { name, exact: true });
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 export const hasStatus = (page, status) =>

@@ -7,6 +7,7 @@ import {
   drawn,
   eventually,
   hasStatus,
+  holdBack,
   PENGUINS,
   QUICK,
   region,
@@ -103,7 +104,7 @@ scenario(
 );
 
 scenario(
-  "a dropped file shows its notices, and one correction keeps another",
+  "a dropped file shows its notices, and a correction is kept by the next and awaited by Train",
   async ({ daemon, page, visit }) => {
     await visit("/nowhere");
     await drop(
@@ -112,8 +113,15 @@ scenario(
       "Sizes in stock\nzip;floor;price\n1010;1;2,5\n2020;2;3,5\n3030;1;9,5\n",
     );
     await page.locator(".note", { hasText: "Sizes in stock" }).waitFor();
-    for (const name of ["zip", "floor"]) {
+    const release = await holdBack(page, /datasets\?from=/);
+    for (const name of ["zip", "floor"])
       await page.getByLabel(`Type of ${name}`).selectOption("category");
+    const target = page.getByLabel("Column to predict");
+    const objection = () => target.evaluate((select) => select.validationMessage);
+    await target.selectOption("price");
+    assert.match(await objection(), /being read again/);
+    release();
+    for (const name of ["zip", "floor"]) {
       await page
         .getByRole("row", { name })
         .getByText(/levels/)
@@ -124,6 +132,7 @@ scenario(
       dataset.columns.map(({ type }) => type),
       ["category", "category", "number"],
     );
+    assert.equal(await objection(), "");
   },
 );
 
