@@ -3,6 +3,7 @@ import { action, curlButton } from "./actions.js";
 import { send } from "./api.js";
 import { h, icon, update } from "./dom.js";
 import { count, number, percent } from "./format.js";
+import { fileSender } from "./reading.js";
 import { bars, card, field, note, notices } from "./widgets.js";
 
 const MOST_FIELDS = 300;
@@ -54,34 +55,35 @@ function answerOf(target, { predictions: [value], classes, probabilities, notice
  */
 export function predictCard(job, model) {
   const path = `v1/jobs/${job.id}/predict`;
-  /** @type {(file: File) => Call} */
-  const forFile = (file) => ({
+  /** @type {(file: File, options: Record<string, string>) => Call} */
+  const forFile = (file, options) => ({
     method: "POST",
     path,
-    query: { format: "csv" },
+    query: {
+      format: "csv",
+      ...Object.fromEntries(
+        Object.entries(options).map(([name, value]) => [`data.${name}`, value]),
+      ),
+    },
     file,
     saveAs: "predictions.csv",
   });
-  const chooser = h("input", { type: "file", hidden: true });
-  chooser.addEventListener("change", () => {
-    if (chooser.files?.[0]) send(forFile(chooser.files[0]));
-    chooser.value = "";
-  });
+  const sender = fileSender(
+    (file, options) => send(forFile(file, options)),
+    "Reading options for a file",
+  );
   const tools = h(
     "span",
     "split",
-    chooser,
-    h(
-      "button",
-      { class: "button", onclick: () => chooser.click() },
-      icon("upload"),
-      "Predict a file",
-    ),
-    curlButton("Predict a file", () => forFile(new File([], "new.csv"))),
+    h("button", { class: "button", onclick: sender.choose }, icon("upload"), "Predict a file"),
+    curlButton("Predict a file", () => forFile(new File([], "new.csv"), sender.options())),
   );
   const title = "Try a prediction";
   if (model.columns.length > MOST_FIELDS)
-    return card({ title, about: "This model has too many columns for a form.", tools });
+    return card(
+      { title, about: "This model has too many columns for a form.", tools },
+      sender.element,
+    );
 
   // A model with no columns was trained on LIBSVM rows.
   const line = h("input", { value: "0 1:1 2:0.5", required: true });
@@ -113,7 +115,7 @@ export function predictCard(job, model) {
       onError: (error) => update(answer, note(error.message, "bad")),
     }),
   );
-  return card({ title, tools }, h("div", "predict", form, answer));
+  return card({ title, tools }, h("div", "predict", form, answer), sender.element);
 }
 
 /**

@@ -2,9 +2,8 @@
 import { curlButton } from "./actions.js";
 import { request, send } from "./api.js";
 import { curl } from "./curl.js";
-import { h, icon, update } from "./dom.js";
-import { readingFields } from "./reading.js";
-import { note } from "./widgets.js";
+import { h, icon } from "./dom.js";
+import { fileSender } from "./reading.js";
 
 /** @type {((file: File) => void) | null} the start page's, while it is shown */
 let receive = null;
@@ -36,43 +35,29 @@ export function watchForDrops() {
 export async function homeView(_, signal) {
   // Any call will do to learn whether the daemon serves this page, and wants a token.
   await request({ path: "v1/schedules" }, signal);
-  const reading = readingFields({});
-  const options = h("details", "", h("summary", "", "Reading options"), reading.element);
-  const outcome = h("div", "notes");
-  /** @type {(file: File) => Call} */
-  const call = (file) => ({ method: "POST", path: "v1/datasets", query: reading.read(), file });
+  /** @type {(file: File, query: Record<string, string>) => Call} */
+  const call = (file, query) => ({ method: "POST", path: "v1/datasets", query, file });
+  /** @type {File | null} */
+  let sample = null;
 
-  /** @param {File} file */
-  async function upload(file, query = "") {
-    const text = `Reading ${file.name}…`;
-    update(outcome, h("p", "muted clip", text), h("progress", { "aria-label": text }));
-    try {
-      // Without the signal, so that a long upload goes on while the visitor looks at a job.
-      const { id } = await send(call(file));
-      if (!signal.aborted) location.hash = `#/datasets/${id}${query}`;
-    } catch (error) {
-      if (signal.aborted) throw error;
-      const again = h("button", { class: "button", onclick: () => upload(file) }, "Try again");
-      update(outcome, note(`${file.name}: ${/** @type {Error} */ (error).message}`, "bad"), again);
-      options.open = true;
-    }
-  }
+  const sender = fileSender(async (file, options) => {
+    // Without the signal, so that a long upload goes on while the visitor looks at a job.
+    const { id } = await send(call(file, options));
+    const query = file === sample ? "?target=species" : "";
+    if (!signal.aborted) location.hash = `#/datasets/${id}${query}`;
+  }, "Reading options");
 
   async function takeSample() {
-    const sample = await request({ path: "dashboard/penguins.csv" }, signal);
-    await upload(new File([await sample.blob()], "penguins.csv"), "?target=species");
+    const response = await request({ path: "dashboard/penguins.csv" }, signal);
+    sample = new File([await response.blob()], "penguins.csv");
+    await sender.submit(sample);
   }
 
-  receive = upload;
+  receive = sender.submit;
   signal.addEventListener("abort", () => (receive = null));
-  if (waiting) upload(waiting);
+  if (waiting) sender.submit(waiting);
   waiting = null;
 
-  const chooser = h("input", { type: "file", hidden: true });
-  chooser.addEventListener("change", () => {
-    if (chooser.files?.[0]) upload(chooser.files[0]);
-    chooser.value = "";
-  });
   const example = new File([], "table.csv");
   const oneCall = curl({
     method: "POST",
@@ -102,15 +87,13 @@ export async function homeView(_, signal) {
         h(
           "span",
           "split primary",
-          h("button", { class: "button", onclick: () => chooser.click() }, "Choose a file"),
-          curlButton("Upload", () => call(example)),
+          h("button", { class: "button", onclick: sender.choose }, "Choose a file"),
+          curlButton("Upload", () => call(example, sender.options())),
         ),
         h("button", { class: "button", onclick: takeSample }, "Try the penguins sample"),
       ),
-      chooser,
     ),
-    outcome,
-    options,
+    sender.element,
     h("h2", "", "Or from a terminal"),
     h("pre", { tabindex: 0 }, `${oneCall} -F target=COLUMN -N`),
     h(

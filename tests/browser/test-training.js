@@ -137,19 +137,38 @@ scenario(
 );
 
 scenario(
-  "a refused file gives the reason, and is read once the option is set",
+  "a refused file gives the reason, and is read once the options are set",
   async ({ page, visit }) => {
     await visit();
-    const file = {
-      name: "old.csv",
-      mimeType: "text/csv",
-      buffer: Buffer.from("a,b\n1,x\n2,caf\xe9\n", "latin1"),
-    };
-    await page.locator("input[type=file]").setInputFiles(file);
-    assert.match(await page.getByRole("alert").textContent(), /encoding/);
+    const rows = Array.from(
+      { length: 30 },
+      (_, i) => `${i % 7},${i % 2 ? "thé" : "café"}${i === 3 ? "" : `,${i % 4}`}\n`,
+    );
+    const buffer = Buffer.from(`a,b,c\n${rows.join("")}`, "latin1");
+    const choose = () =>
+      page
+        .locator("input[type=file]")
+        .setInputFiles({ name: "old.csv", mimeType: "text/csv", buffer });
+    const refusal = (text) => page.getByRole("alert").getByText(text).waitFor();
+    await choose();
+    await refusal("encoding");
     await page.getByLabel("Encoding").fill("latin1");
     await button(page, "Try again").click();
-    await region(page, "First rows").getByText("café").waitFor();
+    await refusal("pad=true");
+    await page.getByLabel("Pad short rows").selectOption("yes");
+    await button(page, "Try again").click();
+    await region(page, "First rows").getByText("missing").waitFor();
+    await region(page, "First rows").getByText("café").first().waitFor();
+
+    await page.getByLabel("Column to predict").selectOption("a");
+    await button(page, "Train").click();
+    await button(page, "Predict").waitFor();
+    await choose();
+    await refusal("encoding");
+    await page.getByLabel("Encoding").fill("latin1");
+    await page.getByLabel("Pad short rows").selectOption("yes");
+    const csv = await downloaded(page, () => button(page, "Try again").click());
+    assert.equal(String(csv).trim().split("\n").length, 31);
   },
 );
 
