@@ -87,17 +87,22 @@ export async function send(call, signal) {
 export const get = (path, signal, query) => send({ path, query }, signal);
 
 /**
- * Null for what has been deleted: a model outlives its dataset.
- * @param {string} id
+ * Null for what has been deleted.
+ * @param {string} path
  * @param {AbortSignal} signal
- * @returns {Promise<Dataset | null>}
  */
-export function findDataset(id, signal) {
-  return get(`v1/datasets/${id}`, signal).catch((error) => {
+export function find(path, signal) {
+  return get(path, signal).catch((error) => {
     if (error.status === 404) return null;
     throw error;
   });
 }
+
+/**
+ * A model outlives its dataset.
+ * @type {(id: string, signal: AbortSignal) => Promise<Dataset | null>}
+ */
+export const findDataset = (id, signal) => find(`v1/datasets/${id}`, signal);
 
 /** @param {{status: Status}} run a job or a sweep */
 export const hasEnded = ({ status }) => ["succeeded", "failed", "cancelled"].includes(status);

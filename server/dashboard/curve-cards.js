@@ -6,7 +6,7 @@ import { throttle } from "./timing.js";
 import { card, segments } from "./widgets.js";
 
 /** @typedef {import("./curve.js").Curve} Curve */
-/** @typedef {{name: string, curve: Curve, index: number}} Runner */
+/** @typedef {{name: string, curve: Curve, index: number}} Runner its name is its own, its index may change */
 
 const REST_MS = 60;
 const COLORS = 10;
@@ -133,7 +133,7 @@ export function overlayCurves(head, chosen, runners, signal) {
   const quantity = h("select", { "aria-label": "Vertical axis" });
   const keys = h("div", "row legend");
   const chart = plot(head.title, signal, "tall");
-  /** @type {Set<number>} */
+  /** @type {Set<string>} */
   const hidden = new Set();
   /** @type {number | null} the runner whose name is pointed at */
   let singled = null;
@@ -149,14 +149,14 @@ export function overlayCurves(head, chosen, runners, signal) {
   /** @param {Runner} runner */
   function toggle({ index, name }) {
     const onclick = () => {
-      if (!hidden.delete(index)) hidden.add(index);
+      if (!hidden.delete(name)) hidden.add(name);
       redraw();
     };
-    const pressed = String(!hidden.has(index));
+    const pressed = String(!hidden.has(name));
     const attributes = {
       class: "key",
       "aria-pressed": pressed,
-      "data-key": index,
+      "data-key": name,
       onclick,
       onpointerenter: () => single(index),
       onpointerleave: () => single(null),
@@ -174,9 +174,9 @@ export function overlayCurves(head, chosen, runners, signal) {
     quantity.value = y;
     quantity.hidden = !names.size;
 
-    const isOneSingled = all.some(({ index }) => index === singled && !hidden.has(index));
+    const isOneSingled = all.some(({ index, name }) => index === singled && !hidden.has(name));
     const series = all
-      .filter(({ index }) => !hidden.has(index))
+      .filter(({ name }) => !hidden.has(name))
       .map(({ name, curve, index }) => ({
         label: name,
         points: curve.points(x, y, smoothing),

@@ -1,6 +1,6 @@
 // Any jobs on one chart, over one connection.
 import { linkButton } from "./actions.js";
-import { get } from "./api.js";
+import { find, get, Problem } from "./api.js";
 import { markOf, overlayCurves } from "./curve-cards.js";
 import { Curves } from "./curve.js";
 import { h, update } from "./dom.js";
@@ -25,13 +25,23 @@ const differences = (configs) =>
   );
 
 /**
+ * Numbers the names if any two are the same, as they are for jobs that have no name of their own.
+ * @param {string[]} names
+ */
+const distinct = (names) =>
+  new Set(names).size < names.length ? names.map((name, i) => `${i + 1}. ${name}`) : names;
+
+/**
  * @param {string} list job ids with commas between them
  * @param {AbortSignal} signal
  */
 export async function compareView(list, signal) {
   const ids = [...new Set(list.split(",").filter(Boolean))];
   /** @type {Job[]} */
-  const jobs = await Promise.all(ids.map((id) => get(`v1/jobs/${id}`, signal)));
+  const jobs = (await Promise.all(ids.map((id) => find(`v1/jobs/${id}`, signal)))).filter(Boolean);
+  if (!jobs.length) throw new Problem({ status: 404, detail: "None of these jobs exists." });
+  const gone = ids.length - jobs.length;
+  const names = distinct(jobs.map(jobName));
   const curves = new Curves();
   const warning = h("div", "notes");
   const summary = table("Jobs");
@@ -39,7 +49,7 @@ export async function compareView(list, signal) {
   const stale = new Set();
 
   const runners = () =>
-    jobs.map((job, index) => ({ name: jobName(job), curve: curves.of(job.id), index }));
+    jobs.map((job, index) => ({ name: names[index], curve: curves.of(job.id), index }));
   const overlay = overlayCurves({ title: "Curves" }, "val_loss", runners, signal);
 
   function show() {
@@ -48,6 +58,8 @@ export async function compareView(list, signal) {
     const apart = paths.filter((path) => SCALE_OF_LOSS.includes(path));
     update(
       warning,
+      gone > 0 &&
+        note(`Left out: ${count(gone, "job")} that cannot be found, and may have been deleted.`),
       apart.length > 0 &&
         note(`These jobs differ in ${apart.join(", ")}, so their losses may not be comparable.`),
     );
@@ -59,7 +71,7 @@ export async function compareView(list, signal) {
           "a",
           { class: "key", href: `#/jobs/${job.id}`, "data-key": job.id },
           markOf(i),
-          h("span", "clip", jobName(job)),
+          h("span", "clip", names[i]),
         ),
         badge(job),
         ...shown.map((path) => h("span", "clip", setting(configs[i][path]))),

@@ -150,3 +150,51 @@ test("a curve without end takes bounded memory, and keeps its first and latest e
   assert.deepEqual([points[0].x, points.at(-1).x], [1, last]);
   assert.ok(points.every(({ x, y }, i) => y === 1 / x && x > (points[i - 1]?.x ?? 0)));
 });
+
+scenario(
+  "an overlay tells jobs of one name apart, and does without one that was deleted",
+  async ({ daemon, page, visit }) => {
+    const jobs = [];
+    for (const seed of [1, 2, 3]) jobs.push((await daemon.train({ ...QUICK, seed })).id);
+    await daemon.fetch(`/v1/jobs/${jobs[0]}`, undefined, "DELETE");
+    await visit(`/compare/${jobs}`);
+    await page.getByText("Left out: 1 job").waitFor();
+    await button(page, "1. species · adam").click();
+    const expected = { "2. species · adam": curveOf(await daemon.epochs(jobs[2]), "val_loss") };
+    await eventually(async () => assert.deepEqual(await drawn(page, "Curves"), expected));
+  },
+);
+
+scenario(
+  "a hidden tab lets go of its stream, and catches up when it comes back",
+  async ({ daemon, page, visit }) => {
+    // A driven browser never hides a tab, so this does what hiding does: no frames, and an event.
+    await page.addInitScript(() => {
+      const requestFrame = requestAnimationFrame;
+      let waiting = null;
+      window.requestAnimationFrame = (callback) =>
+        waiting ? waiting.push(callback) : requestFrame(callback);
+      window.setHidden = (isHidden) => {
+        const due = waiting ?? [];
+        waiting = isHidden ? [] : null;
+        document.dispatchEvent(new Event("visibilitychange"));
+        for (const callback of due) requestFrame(callback);
+      };
+    });
+    const job = await daemon.submit({ ...ENDLESS, model: { hidden: [512, 512] }, batch_size: 1 });
+    const streams = watchStreams(page);
+    await visit(`/jobs/${job}`);
+    await awaitGrowth(page);
+    await page.evaluate(() => window.setHidden(true));
+    await eventually(() => assert.equal(streams.size, 0));
+    const seen = (await daemon.epochs(job)).length;
+    await eventually(async () => assert.ok((await daemon.epochs(job)).length > seen));
+    await daemon.fetch(`/v1/jobs/${job}/cancel`, "");
+    await page.evaluate(() => window.setHidden(false));
+    await hasStatus(page, "cancelled");
+    const epochs = await daemon.epochs(job);
+    await eventually(async () =>
+      assert.deepEqual(await trainingLoss(page), curveOf(epochs, "loss")),
+    );
+  },
+);
