@@ -7,10 +7,11 @@ export const daemon = new EventTarget();
 
 /** A refusal. The daemon's `detail` says what is wrong and what to do. */
 export class Problem extends Error {
-  /** @param {{status: number, detail: string, field?: string}} problem */
-  constructor({ status, detail, field }) {
+  /** @param {{status: number, detail: string, code?: string, field?: string}} problem */
+  constructor({ status, detail, code, field }) {
     super(detail);
     this.status = status;
+    this.code = code;
     this.field = field;
   }
 }

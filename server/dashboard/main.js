@@ -1,6 +1,6 @@
 // Shows the view that the address names. A view is a function from an id to an element, and its
 // signal stops all that it has started when the visitor moves on.
-import { toast } from "./actions.js";
+import { deleteAction, toast } from "./actions.js";
 import { daemon, Problem } from "./api.js";
 import { byId, h } from "./dom.js";
 import { startSidebar } from "./sidebar.js";
@@ -39,6 +39,11 @@ function errorPage(error) {
   if (error instanceof Problem && error.status === 404) {
     const home = h("a", { class: "button", href: "#/" }, "Back to the start");
     return emptyPage("Not found", "The link is wrong, or what it led to has been deleted.", home);
+  }
+  const stored = /^#\/((?:datasets|sweeps)\/\w+)/.exec(location.hash)?.[1];
+  if (error instanceof Problem && error.code === "damaged" && stored) {
+    const remove = deleteAction(`v1/${stored}`, "Only a backup can bring it back.");
+    return emptyPage("Its stored data is damaged", error.message, remove);
   }
   const retry = h("button", { class: "button", onclick: navigate }, "Try again");
   return emptyPage("This page could not be loaded", error.message, retry);

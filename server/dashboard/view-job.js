@@ -120,7 +120,8 @@ export async function jobView(id, signal) {
     update(tiles, ...metricTiles(job));
     if (isFinal || !config.hasChildNodes()) config.replaceChildren(...settings(job));
     curves.element.hidden = isFinal && !epoch && !job.config.log_every;
-    if (isFinal && job.best_epoch !== null) showResults();
+    if (isFinal && job.best_epoch !== null)
+      showResults().catch((error) => results.append(note(error.message, "bad")));
   }
 
   async function showResults() {

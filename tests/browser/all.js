@@ -4,4 +4,5 @@ import "./test-streams.js";
 import "./test-sweeps.js";
 import "./test-workers.js";
 import "./test-access.js";
+import "./test-damage.js";
 import "./test-page.js";

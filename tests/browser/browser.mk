@@ -11,7 +11,7 @@ $(NODE_MODULES): tests/browser/package-lock.json
 node-packages: $(NODE_MODULES)
 
 test-browser: $(NODE_MODULES)
-	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) curl nats-server \
+	@.ci/install-packages $(BUILD_DEBS) $(LIBRARY_DEBS) curl nats-server sqlite3 \
 		$(if $(shell command -v $(CHROMIUM)),,chromium)
 	@$(MAKE) $(IN_PARALLEL) --silent all
 	@PATH="$$PATH:/usr/sbin" DESCENTD_BINARY=$(BUILD)/descentd CHROMIUM="$$(command -v $(CHROMIUM))" \
