@@ -31,8 +31,12 @@ function dialog(title, content, button) {
     h("div", "stack", h("h2", "", title), content, h("div", "row end", close, button)),
   );
   document.body.appendChild(box).showModal();
+  // After the browser's Back button it would seem to be about another page.
+  const dismiss = () => box.close();
+  addEventListener("hashchange", dismiss);
   return new Promise((resolve) => {
     box.addEventListener("close", () => {
+      removeEventListener("hashchange", dismiss);
       box.remove();
       resolve(box.returnValue === "yes");
     });

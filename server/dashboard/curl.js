@@ -25,7 +25,7 @@ export function curl(call) {
     json !== undefined && `--json ${quote(JSON.stringify(json))}`,
     text !== undefined && `--data-raw ${quote(text)}`,
     file && `-F ${quote(`data=@${file.name}`)}`,
-    saveAs && `-o ${quote(saveAs)}`,
+    saveAs && `--fail -o ${quote(saveAs)}`,
   ]
     .filter(Boolean)
     .join(" \\\n  ");

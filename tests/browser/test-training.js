@@ -257,6 +257,11 @@ scenario(
     await visit(`/datasets/${job.config.dataset}`);
     await page.getByRole("heading", { name: "penguins.csv" }).waitFor();
     await button(page, "Delete").click();
+    await page.goBack();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+    await page.goForward();
+    await page.getByRole("heading", { name: "penguins.csv" }).waitFor();
+    await button(page, "Delete").click();
     await button(page.getByRole("dialog"), "Delete").click();
     await page.getByText("Drop a file here").waitFor();
     await visit(`/jobs/${job.id}`);
