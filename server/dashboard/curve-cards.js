@@ -67,9 +67,10 @@ export const markOf = (index) => mark(lookOf(index));
 /**
  * @param {Curve} epochs
  * @param {Curve} steps empty unless the job has `log_every`
+ * @param {() => number | null} kept the epoch that the model is from, once that is known
  * @param {AbortSignal} signal
  */
-export function jobCurves(epochs, steps, signal) {
+export function jobCurves(epochs, steps, kept, signal) {
   const redraw = throttle(draw, REST_MS, signal);
   const settings = controls(redraw, false);
   const keys = h("div", "row legend");
@@ -86,12 +87,22 @@ export function jobCurves(epochs, steps, signal) {
       const line = { label: label(y), color, points: curve.points(x, y, smoothing) };
       return smoothing ? [line, { ...line, ...FAINT, points: curve.points(x, y) }] : [line];
     };
+    /** @type {Series[]} */
     const series = [
+      {
+        label: "Kept model",
+        color: "ink",
+        style: "point",
+        points: epochs.at(kept(), x, "val_loss"),
+      },
       ...lines(epochs, x, "val_loss", "series-1"),
       ...lines(epochs, x, "loss", "series-0"),
     ];
     losses.draw({ series, x: axis, y: { log } });
-    update(keys, ...legend(series.filter((each) => !each.style && each.points.length).reverse()));
+    update(
+      keys,
+      ...legend(series.filter((each) => each.style !== "faint" && each.points.length).reverse()),
+    );
     const rates = [{ label: label("lr"), color: "series-2", points: epochs.points(x, "lr") }];
     rate.draw({ series: rates, x: axis, y: { fromZero: true } });
     gradient.draw({

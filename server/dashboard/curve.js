@@ -48,6 +48,19 @@ export class Curve {
   }
 
   /**
+   * The point of one epoch, if the curve has it.
+   * @param {number | null} epoch
+   * @param {string} xName
+   * @param {string} yName
+   * @returns {Point[]}
+   */
+  at(epoch, xName, yName) {
+    const slot = this.columns.get("epoch")?.indexOf(epoch ?? NaN) ?? -1;
+    const [x, y] = [xName, yName].map((name) => this.columns.get(name)?.[slot] ?? NaN);
+    return Number.isNaN(y) ? [] : [{ x, y }];
+  }
+
+  /**
    * Keeps the ends, and the lowest and highest point of each bucket, so no spike is lost.
    * @param {string} xName
    * @param {string} yName

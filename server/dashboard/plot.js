@@ -75,7 +75,7 @@ function dataset({ label, color: name, style = "line" }, data) {
  */
 function options({ series, x, y }) {
   const isCloud = series.some(({ style }) => style === "dots");
-  const isCrowded = series.filter(({ style }) => style !== "faint").length > 2;
+  const isCrowded = series.filter(({ style }) => style !== "faint" && style !== "point").length > 2;
   return {
     animation: false,
     parsing: false,

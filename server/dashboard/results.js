@@ -188,6 +188,8 @@ function importanceCard({ job, dataset, measuredOn, signal }) {
     const cut = `The first ${top.length} of ${count(all.length, "column")}.`;
     update(body, bars(items), all.length > top.length && h("p", "muted small", cut));
     about.append(` ${measuredOn(importance_rows)}`);
+    if (!job.config.validation?.dataset)
+      about.append(" A column that the model has learned by heart ranks too high.");
   }
 
   send(call, signal).then(show, (error) => update(body, note(error.message, "bad")));

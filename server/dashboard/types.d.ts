@@ -157,7 +157,7 @@ interface Series {
   label: string;
   points: Point[];
   color: string;
-  style?: "line" | "dashed" | "faint" | "dots" | "rings";
+  style?: "line" | "dashed" | "faint" | "point" | "dots" | "rings";
 }
 
 interface Axis {

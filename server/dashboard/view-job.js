@@ -79,7 +79,7 @@ export async function jobView(id, signal) {
   const dataset = await findDataset(job.config.dataset, signal);
   const epochs = new Curve();
   const steps = new Curve();
-  const curves = jobCurves(epochs, steps, signal);
+  const curves = jobCurves(epochs, steps, () => (hasEnded(job) ? job.best_epoch : null), signal);
   const line = h("p", { class: "facts", role: "status" });
   const tools = h("div", "row");
   const state = h("div", "notes");
@@ -119,6 +119,7 @@ export async function jobView(id, signal) {
     noticed = job.notices.length;
     update(tiles, ...metricTiles(job));
     if (isFinal || !config.hasChildNodes()) config.replaceChildren(...settings(job));
+    curves.redraw();
     curves.element.hidden = isFinal && !epoch && !job.config.log_every;
     if (isFinal && job.best_epoch !== null)
       showResults().catch((error) => results.append(note(error.message, "bad")));

@@ -55,6 +55,7 @@ scenario(
       assert.deepEqual(await drawn(page, LOSSES), {
         "Training loss": curveOf(epochs, "loss"),
         "Validation loss": curveOf(epochs, "val_loss"),
+        "Kept model": curveOf([epochs[job.best_epoch - 1]], "val_loss"),
       }),
     );
     assert.deepEqual((await drawn(page, "Learning rate"))["Learning rate"], curveOf(epochs, "lr"));
