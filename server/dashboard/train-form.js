@@ -65,7 +65,7 @@ function paramFields(params, prefix) {
     return given;
   }
   const fields = controls.map(({ name, param, control }) =>
-    field(name, control, param.description),
+    field(name, control, [name, param.description].filter(Boolean).join(": ")),
   );
   return { element: h("div", "fields", ...fields), read };
 }
@@ -184,9 +184,16 @@ export function trainForm(target, base, optimizers, schedules) {
       ? tuning({ ...job(), preset: "recipe" }, 0.005)
       : tuning(job(), Number(job().optimizer.lr ?? optimizer.chosen().params.lr.default));
 
+  /** @param {{target: Element}} event */
+  function oninput({ target: control }) {
+    control.ariaInvalid = null;
+    // While a number is being typed, the refusal still tells what it may be.
+    if (control instanceof HTMLSelectElement) update(refusal);
+  }
+
   const form = h(
     "form",
-    { class: "train", oninput: (/** @type {any} */ event) => (event.target.ariaInvalid = null) },
+    { class: "train", oninput },
     card(
       { title: "Train" },
       field("Column to predict", target),

@@ -104,15 +104,15 @@ export async function datasetView(id, signal) {
     const wanted = search.value.toLowerCase();
     const found = dataset.columns.filter(({ name }) => name.toLowerCase().includes(wanted));
     columns.show(
-      ["Column", "Type", "Values", { number: "Missing" }, { number: "Use" }],
+      ["Column", "Use", "Type", "Values", { number: "Missing" }],
       found
         .slice(0, SHOWN_COLUMNS)
         .map((column) => [
           h("b", { class: "clip", title: column.name }, column.name),
+          useChoice(column),
           typeChoice(column),
           h("span", "muted", values(column)),
           h("span", column.missing ? "" : "muted", number(column.missing)),
-          useChoice(column),
         ]),
     );
     update(

@@ -68,8 +68,8 @@ function standings(sweep, most) {
     return [
       h("span", "muted", String(place + 1)),
       h("a", link, drawn[place] ? markOf(drawn[place].index) : h("i", "mark none"), name),
-      ...paths.map((path) => setting(trial.params[path])),
       h("b", "", trial.val_loss?.toPrecision(4) ?? "–"),
+      ...paths.map((path) => setting(trial.params[path])),
       headline(trial.metrics),
       number(trial.epochs),
       duration(trial.train_seconds),
@@ -77,11 +77,10 @@ function standings(sweep, most) {
       pickBox(trial.job, name),
     ];
   });
-  const scores = ["Validation loss", "Result", "Epochs", "Time"].map((text) => ({ number: text }));
-  return [
-    ["#", isRace ? "Optimizer" : "Trial", ...paths, ...scores, "Status", { number: "Overlay" }],
-    rows,
-  ];
+  const figures = ["Validation loss", ...paths, "Result", "Epochs", "Time"].map((text) => ({
+    number: text,
+  }));
+  return [["#", isRace ? "Optimizer" : "Trial", ...figures, "Status", { number: "Overlay" }], rows];
 }
 
 /**
