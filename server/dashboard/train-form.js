@@ -104,13 +104,14 @@ function variantFields(title, variants, first) {
  * A sweep around a job.
  * @param {Fields} job
  * @param {number} rate the middle of the learning rates to try
+ * @param {number[]} decays the least and the most weight decay
  */
-function tuning(job, rate) {
+function tuning(job, rate, decays) {
   /** @type {Fields} */
   const space = {
     "optimizer.lr": { log: [rate / 20, rate * 20].map((end) => Number(end.toPrecision(2))) },
   };
-  space["optimizer.weight_decay"] = { log: [1e-5, 0.1] };
+  space["optimizer.weight_decay"] = { log: decays };
   if (job.model?.name !== "linear") space["model.dropout"] = { uniform: [0, 0.3] };
   return { job, space, search: "tpe", trials: 32 };
 }
@@ -181,8 +182,12 @@ export function trainForm(target, base, optimizers, schedules) {
   const race = () => ({ job: { ...job(), optimizer: undefined }, compare: "all" });
   const tune = () =>
     custom.hidden
-      ? tuning({ ...job(), preset: "recipe" }, 0.005)
-      : tuning(job(), Number(job().optimizer.lr ?? optimizer.chosen().params.lr.default));
+      ? tuning({ ...job(), preset: "recipe" }, 0.01, [0.001, 1])
+      : tuning(
+          job(),
+          Number(job().optimizer.lr ?? optimizer.chosen().params.lr.default),
+          [1e-5, 0.1],
+        );
 
   /** @param {{target: Element}} event */
   function oninput({ target: control }) {
