@@ -31,6 +31,7 @@ const dot = ({ status }) => h("i", `dot ${status}`);
  * @param {Metrics | null} metrics
  */
 function summary(run, metrics) {
+  if (!run.created_at) return "damaged";
   if (!hasEnded(run)) return `${run.status} · ${Math.floor(run.progress.fraction * 100)}%`;
   return `${run.status === "succeeded" ? headline(metrics) : run.status} · ${ago(run.created_at)}`;
 }
@@ -101,7 +102,7 @@ async function loadRuns(limit) {
   ]);
   /** @type {(Job | Sweep)[]} */
   const runs = [...jobs.data, ...sweeps.data];
-  runs.sort((a, b) => b.created_at.localeCompare(a.created_at));
+  runs.sort((a, b) => (b.created_at ?? "").localeCompare(a.created_at ?? ""));
   const hasMore = runs.length > limit || Boolean(jobs.next ?? sweeps.next);
   const entries = runs.slice(0, limit).map(runEntry);
   if (sweeps.error) entries.push(h("li", "muted", sweeps.error.message));

@@ -63,7 +63,8 @@ interface Job {
   baseline: Metrics | null;
   error: Notice | null;
   train_seconds: number;
-  created_at: string;
+  /** Null if its record is damaged. */
+  created_at: string | null;
 }
 
 interface Trial {
