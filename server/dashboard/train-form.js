@@ -118,11 +118,12 @@ function tuning(job, rate, decays) {
 
 /**
  * @param {HTMLSelectElement} target
+ * @param {HTMLElement} split the field that chooses the validation rows
  * @param {() => Fields} base the job's dataset and columns
  * @param {Variant[]} optimizers
  * @param {Variant[]} schedules
  */
-export function trainForm(target, base, optimizers, schedules) {
+export function trainForm(target, split, base, optimizers, schedules) {
   const model = variantFields("Model", MODELS, "mlp");
   const optimizer = variantFields("Optimizer", optimizers, "adam");
   const schedule = variantFields("Schedule", schedules, "constant");
@@ -152,13 +153,17 @@ export function trainForm(target, base, optimizers, schedules) {
       optimizer: optimizer.read(),
       schedule: schedule.read(),
     };
-    return { ...base(), ...variants, ...budget.read() };
+    const { validation: fraction, ...rest } = budget.read();
+    /** @type {Fields} */
+    const fields = { ...base(), ...variants, ...rest };
+    if (fraction !== undefined) fields.validation = { ...fields.validation, fraction };
+    return fields;
   }
 
   /** @param {Error} error */
   function onError(error) {
     update(refusal, note(error.message, "bad"));
-    const path = error instanceof Problem ? error.field?.replace(/^job\./, "") : "";
+    const path = error instanceof Problem ? error.field?.replace(/^job\.|\.fraction$/g, "") : "";
     const culprit = form.elements.namedItem(path ?? "");
     if (!(culprit instanceof HTMLElement)) return;
     culprit.ariaInvalid = "true";
@@ -202,6 +207,7 @@ export function trainForm(target, base, optimizers, schedules) {
     card(
       { title: "Train" },
       field("Column to predict", target),
+      split,
       segments("Settings", { automatic: "Automatic", custom: "Custom" }, (mode) => {
         custom.hidden = mode === "automatic";
         automatic.hidden = !custom.hidden;

@@ -5,7 +5,7 @@ import { h, update } from "./dom.js";
 import { count, datasetName, number } from "./format.js";
 import { readingFields } from "./reading.js";
 import { trainForm } from "./train-form.js";
-import { card, notices, pageHead, select, table } from "./widgets.js";
+import { card, field, notices, pageHead, select, table } from "./widgets.js";
 
 const PREVIEW_ROWS = 8;
 const SHOWN_COLUMNS = 100;
@@ -53,6 +53,8 @@ export async function datasetView(id, signal) {
     oninput: showColumns,
   });
   const target = h("select", { name: "target", required: true, onchange: showColumns });
+  const time = h("select", { name: "validation.time" });
+  const split = field("Validate on", time);
   const reading = readingFields(dataset.options);
 
   /** @type {(options: Record<string, string>) => Call} */
@@ -158,6 +160,14 @@ export async function datasetView(id, signal) {
     target.replaceChildren(new Option("Choose a column…", ""));
     for (const { name } of next.columns)
       target.append(new Option(name, name, false, name === chosen));
+    const dates = next.columns.filter(({ type }) => type === "date");
+    time.replaceChildren(
+      new Option("Random rows", ""),
+      ...dates.map(
+        ({ name }) => new Option(`The latest rows by ${name}`, name, false, name === time.value),
+      ),
+    );
+    split.hidden = !dates.length;
     search.hidden = next.columns.length <= 20;
     showColumns();
     const headings = next.columns.map(({ name, type }) =>
@@ -173,7 +183,12 @@ export async function datasetView(id, signal) {
     const ignore = dataset.columns
       .map(({ name }) => name)
       .filter((name) => unused.has(name) && name !== target.value);
-    return { dataset: dataset.id, target: target.value, ...(ignore.length ? { ignore } : {}) };
+    return {
+      dataset: dataset.id,
+      target: target.value,
+      ...(ignore.length ? { ignore } : {}),
+      ...(time.value ? { validation: { time: time.value } } : {}),
+    };
   }
 
   await show(first);
@@ -186,7 +201,7 @@ export async function datasetView(id, signal) {
     h(
       "div",
       "with-aside",
-      trainForm(target, job, optimizers.data, schedules.data),
+      trainForm(target, split, job, optimizers.data, schedules.data),
       h(
         "div",
         "stack",

@@ -11,6 +11,16 @@ import { follow } from "./stream.js";
 import { throttle } from "./timing.js";
 import { badge, emptyPage, note, notices, pageHead, progressBar } from "./widgets.js";
 
+/** Notices speak of job fields. These are the same steps in the dataset's form. */
+const REMEDIES = new Map([
+  ["likely_leak", "Untick columns and train again"],
+  ["random_split_in_time", "Change “Validate on” and train again"],
+]);
+
+/** @param {Job} job */
+const formAddress = ({ config: { dataset, target } }) =>
+  `#/datasets/${dataset}?${new URLSearchParams({ target })}`;
+
 /**
  * @param {Job} job
  * @param {Dataset | null} dataset
@@ -19,7 +29,7 @@ function facts(job, dataset) {
   return [
     badge(job),
     dataset
-      ? h("a", { href: `#/datasets/${dataset.id}` }, datasetName(dataset))
+      ? h("a", { href: formAddress(job) }, datasetName(dataset))
       : h("span", "", "dataset deleted"),
     job.sweep && h("a", { href: `#/sweeps/${job.sweep}` }, "its sweep"),
     job.worker && h("a", { href: "#/workers" }, `on ${job.worker}`),
@@ -100,6 +110,9 @@ export async function jobView(id, signal) {
     signal,
   );
 
+  const remedyFor = (/** @type {string} */ code) =>
+    dataset && REMEDIES.has(code) && h("a", { href: formAddress(job) }, REMEDIES.get(code));
+
   function show() {
     isFinal = hasEnded(job);
     const { epoch, epochs: planned } = job.progress;
@@ -115,7 +128,7 @@ export async function jobView(id, signal) {
       !isFinal && progressBar(stage, job.progress),
     );
     // Only when there are new ones, or a list that was unfolded would fold again.
-    if (job.notices.length !== noticed) update(notes, ...notices(job.notices));
+    if (job.notices.length !== noticed) update(notes, ...notices(job.notices, remedyFor));
     noticed = job.notices.length;
     update(tiles, ...metricTiles(job));
     if (isFinal || !config.hasChildNodes()) config.replaceChildren(...settings(job));

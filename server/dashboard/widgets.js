@@ -64,7 +64,7 @@ export function segments(name, choices, onChoice) {
 export const badge = ({ status, reason }) => h("span", `badge ${status}`, reason ?? status);
 
 /**
- * @param {string} message
+ * @param {Child} message
  * @param {"" | "bad"} kind
  */
 export const note = (message, kind = "") =>
@@ -73,9 +73,12 @@ export const note = (message, kind = "") =>
 /**
  * Keeps a long list short, with the rest a click away.
  * @param {Notice[]} all
+ * @param {(code: string) => Child} [remedyFor] what to do about one in the dashboard
  */
-export function notices(all) {
-  const notes = all.map(({ message }) => note(message));
+export function notices(all, remedyFor) {
+  const notes = all.map(({ code, message }) =>
+    note(h("span", "spread", message, remedyFor?.(code))),
+  );
   if (notes.length <= 4) return notes;
   const more = h("summary", "", `${notes.length - 3} more notices`);
   return [...notes.slice(0, 3), h("details", "", more, h("div", "notes", ...notes.slice(3)))];

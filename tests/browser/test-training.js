@@ -309,3 +309,24 @@ scenario(
     await region(page, "Confusion matrix").getByText("Mistaken for").waitFor();
   },
 );
+
+scenario(
+  "a notice about the split leads to the form, which can hold out the latest rows",
+  async ({ daemon, page, visit }) => {
+    const target = "rides & #trips?";
+    const day = (i) => new Date(Date.UTC(2024, 0, 1 + i)).toISOString().slice(0, 10);
+    const rows = Array.from(
+      { length: 200 },
+      (_, i) => `${day(i)},${i % 7},${i + ((i * 37) % 50) / 3}\n`,
+    );
+    const dataset = await daemon.upload(`day,weekday,${target}\n${rows.join("")}`, "");
+    await visit(`/jobs/${(await daemon.train({ ...QUICK, dataset, target })).id}`);
+    await page.getByRole("link", { name: "Validate on" }).click();
+    await page.getByLabel("Validate on").selectOption("The latest rows by day");
+    await page.getByLabel("Custom").check();
+    await page.locator("[name=validation]").fill("0.1");
+    const body = await submitted(page, "Train");
+    assert.deepEqual([body.target, body.validation], [target, { time: "day", fraction: 0.1 }]);
+    await page.getByText("Measured on 20 validation rows").waitFor();
+  },
+);
