@@ -52,8 +52,9 @@ function answerOf(target, { predictions: [value], classes, probabilities, notice
 /**
  * @param {Job} job
  * @param {Model} model
+ * @param {Dataset | null} dataset gives the fields their order
  */
-export function predictCard(job, model) {
+export function predictCard(job, model, dataset) {
   const path = `v1/jobs/${job.id}/predict`;
   /** @type {(file: File, options: Record<string, string>) => Call} */
   const forFile = (file, options) => ({
@@ -88,6 +89,8 @@ export function predictCard(job, model) {
   // A model with no columns was trained on LIBSVM rows.
   const line = h("input", { value: "0 1:1 2:0.5", required: true });
   const inputs = model.columns.map((column) => ({ ...column, input: inputFor(column) }));
+  const order = new Map(dataset?.columns.map(({ name }, i) => [name, i]));
+  inputs.sort((a, b) => (order.get(a.name) ?? 0) - (order.get(b.name) ?? 0));
   /** @returns {Call} */
   function call() {
     if (!inputs.length)

@@ -147,7 +147,7 @@ export async function jobView(id, signal) {
     if (!model) return;
     results.append(
       h("div", "columns", ...(await resultCards(job, model, dataset, signal))),
-      predictCard(job, model),
+      predictCard(job, model, dataset),
       downloadCard(job, model),
     );
   }

@@ -77,7 +77,8 @@ function standings(sweep, most) {
       pickBox(trial.job, name),
     ];
   });
-  const figures = ["Validation loss", ...paths, "Result", "Epochs", "Time"].map((text) => ({
+  const short = paths.map((path) => path.replace(/^(optimizer|model)\.(?!name$)/, ""));
+  const figures = ["Validation loss", ...short, "Result", "Epochs", "Time"].map((text) => ({
     number: text,
   }));
   return [["#", isRace ? "Optimizer" : "Trial", ...figures, "Status", { number: "Overlay" }], rows];
