@@ -1,8 +1,9 @@
 """
 Optuna's TPE and successive halving, driving a JAX trainer. Usage: sweep_peer.py TASK
 
-It tries each form of the trainer, keeps the fastest, and then runs a study for each seed on its
-input. Every combination of the space's lists is compiled first, so no trial compiles anything.
+It tries each form of the trainer, keeps the fastest, and then runs a study for each line of its
+input: a space, the trials to open with, and a seed. Every combination of the space's lists is
+compiled first, so no trial compiles anything.
 """
 
 import itertools
@@ -30,6 +31,15 @@ Json = dict[str, Any]
 REDUCTION = 3
 LISTS = ("optimizer.name", "model.activation", "batch_size")
 RANGES = ("optimizer.lr", "optimizer.weight_decay", "model.dropout")
+# The daemon's defaults, for what a space leaves out. A weight decay of None is not computed.
+USUAL: Json = {
+    "optimizer.name": "adam",
+    "optimizer.lr": 1e-3,
+    "optimizer.weight_decay": None,
+    "model.dropout": 0.0,
+    "model.activation": "relu",
+    "batch_size": 64,
+}
 CORES = len(os.sched_getaffinity(0))
 # At a rate of 1, and as the daemon defines them: its velocity is an average.
 OPTIMIZERS = {"nag": optax.sgd(1 - 0.9, momentum=0.9, nesterov=True), "adam": optax.adam(1.0)}
@@ -48,7 +58,8 @@ def encodings(task: Json) -> Iterator[tuple[str, Tree, Tree]]:
     numbers = frame.select_dtypes("number")
     gaps = numbers.isna().loc[:, numbers[:count].isna().any()]
     dense = np.hstack([standard(numbers).fillna(0), gaps]).astype("f4")
-    codes = [pd.factorize(frame[name])[0] for name in frame.select_dtypes(exclude="number")]
+    categories = frame.select_dtypes(exclude="number")
+    codes = [pd.factorize(frame[name], use_na_sentinel=False)[0] for name in categories]
     starts = np.cumsum([0] + [column.max() + 1 for column in codes])
     levels = (np.column_stack(codes) + starts[:-1]).astype("i4")
     one_hot = np.zeros((len(frame), starts[-1]), "f4")
@@ -110,17 +121,18 @@ class Trainer:
         measure = optax.sigmoid_binary_cross_entropy if classifies else optax.squared_error
         return measure(values[:, 0], target).mean()
 
-    def epoch(self, choices: Tree, state: Tree, rows: Tree, order: Array, rates: Array) -> Tree:
+    def epoch(self, choices: Tree, state: Tree, rows: Tree, order: Array, rates: Tree) -> Tree:
         (name, activation, batch), (train, held_out), (lr, decay, dropout) = choices, rows, rates
 
         def step(state: Tree, data: Tree) -> tuple[Tree, None]:
             weights, moments, salt = state
             gradient = jax.grad(self.loss)(weights, activation, data, (salt, dropout))
-            gradient = jax.tree.map(
-                lambda slope, weight: slope + decay * weight if weight.ndim == 2 else slope,
-                gradient,
-                weights,
-            )
+            if decay is not None:
+                gradient = jax.tree.map(
+                    lambda slope, weight: slope + decay * weight if weight.ndim == 2 else slope,
+                    gradient,
+                    weights,
+                )
             updates, moments = OPTIMIZERS[name].update(gradient, moments)
             weights = jax.tree.map(lambda weight, update: weight + lr * update, weights, updates)
             return (weights, moments, salt + jnp.uint32(0x9E3779B9)), None
@@ -136,7 +148,7 @@ class Trainer:
 
     def losses(self, params: Json, weights: Tree, orders: list[Array]) -> Iterator[float]:
         choices = tuple(params[path] for path in LISTS)
-        rates = np.array([params[path] for path in RANGES], "f4")
+        rates = jax.device_put(jax.tree.map(np.float32, [params[path] for path in RANGES]))
         state = (weights, self.starts[choices[0]](weights), np.uint32(1))
         for order in orders:
             state, loss = self.compiled(choices, state, self.rows, order, rates)
@@ -146,19 +158,16 @@ class Trainer:
         rng = np.random.default_rng(seed)
         return [jax.device_put(rng.permutation(self.count).astype("i4")) for _ in range(epochs)]
 
-    def rehearse(self, combinations: list[Tree], epochs: int) -> None:
+    def rehearse(self, params: Json, epochs: int) -> None:
         weights, orders = self.draw_weights(0, "relu"), self.draw_orders(0, epochs)
-        for choices in combinations:
-            params = dict(zip(LISTS, choices)) | dict.fromkeys(RANGES, 1e-3)
-            list(self.losses(params, weights, orders))
+        list(self.losses(USUAL | params, weights, orders))
 
     def try_out(self, at_once: int) -> float:
         """Seconds for a few epochs at the daemon's defaults."""
-        usual = [("adam", "relu", 64)]
-        self.rehearse(usual, 1)
+        self.rehearse(USUAL, 1)
         start = time.perf_counter()
         with ThreadPoolExecutor(at_once) as pool:
-            list(pool.map(lambda _: self.rehearse(usual, 6), range(at_once)))
+            list(pool.map(lambda _: self.rehearse(USUAL, 6), range(at_once)))
         return (time.perf_counter() - start) / at_once
 
 
@@ -169,20 +178,27 @@ def suggest(trial: Any, path: str, values: Any) -> Any:
     return trial.suggest_float(path, *ends, log=kind == "log")
 
 
-def study(trainer: Trainer, at_once: int, seed: int) -> Json:
+def combinations(space: Json) -> list[Json]:
+    """Of the lists, each with the ranges' lower ends."""
+    items = [v if isinstance(v, list) else [min(*v.values())] for v in space.values()]
+    return [dict(zip(space, values)) for values in itertools.product(*items)]
+
+
+def study(trainer: Trainer, at_once: int, space: Json, opening: list[Json], seed: int) -> Json:
     """As in a sweep, trials share their initial weights and row orders, and keep the best epoch."""
     task, losses = trainer.task, []
-    starts = {name: trainer.draw_weights(seed, name) for name in task["space"]["model.activation"]}
+    activations = space.get("model.activation", [USUAL["model.activation"]])
+    starts = {name: trainer.draw_weights(seed, name) for name in activations}
     orders = trainer.draw_orders(seed, task["job"]["epochs"])
     rungs = [REDUCTION**level for level in range(20) if REDUCTION ** level < len(orders)]
 
     def objective(trial: Any) -> float:
-        params = {path: suggest(trial, path, values) for path, values in task["space"].items()}
+        params = USUAL | {path: suggest(trial, path, values) for path, values in space.items()}
         weights, lowest = starts[params["model.activation"]], math.inf
         for epoch, loss in enumerate(trainer.losses(params, weights, orders), 1):
             if not math.isfinite(loss):
                 raise optuna.TrialPruned
-            losses.append(loss)
+            losses.append((loss, time.perf_counter() - start))
             lowest = min(lowest, loss)
             if epoch in rungs:
                 trial.report(lowest, epoch)
@@ -191,11 +207,15 @@ def study(trainer: Trainer, at_once: int, seed: int) -> Json:
         return lowest
 
     start = time.perf_counter()
-    optuna.create_study(
+    search = optuna.create_study(
         sampler=optuna.samplers.TPESampler(seed=seed),
         pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION),
-    ).optimize(objective, n_trials=task["trials"], n_jobs=at_once)
-    return {"seconds": time.perf_counter() - start, "loss": min(losses), "epochs": len(losses)}
+    )
+    for params in opening:
+        search.enqueue_trial(params)
+    search.optimize(objective, n_trials=task["trials"], n_jobs=at_once)
+    seconds, (loss, found) = time.perf_counter() - start, min(losses)
+    return {"seconds": seconds, "loss": loss, "found": found, "epochs": len(losses)}
 
 
 def main(task: Json) -> None:
@@ -211,9 +231,13 @@ def main(task: Json) -> None:
                 form = f"{encoding}, {'shuffled first, ' * shuffles_first}{at_once} at once"
                 tried.append((trainer.try_out(at_once), form, trainer, at_once))
     _, form, trainer, at_once = min(tried, key=lambda entry: entry[0])
-    trainer.rehearse(list(itertools.product(*(task["space"][path] for path in LISTS))), 1)
-    for line in sys.stdin:
-        print(json.dumps(study(trainer, at_once, int(line)) | {"form": form}), flush=True)
+    rehearsed = None
+    for question in map(json.loads, sys.stdin):
+        if question["space"] != rehearsed:
+            rehearsed = question["space"]
+            with ThreadPoolExecutor(CORES) as pool:
+                list(pool.map(lambda params: trainer.rehearse(params, 1), combinations(rehearsed)))
+        print(json.dumps(study(trainer, at_once, **question) | {"form": form}), flush=True)
 
 
 if __name__ == "__main__":
