@@ -39,8 +39,8 @@ export async function datasetView(id, signal) {
     get("v1/schedules", signal),
   ]);
   let dataset = first;
-  /** @type {Set<string>} */
-  const unused = new Set();
+  const given = new URLSearchParams(location.hash.split("?")[1]);
+  const unused = new Set(given.getAll("ignore"));
   const head = h("div");
   const notes = h("div", "notes");
   const columns = table("Columns");
@@ -156,15 +156,16 @@ export async function datasetView(id, signal) {
     );
     update(notes, ...notices(next.notices));
 
-    const chosen = target.value || new URLSearchParams(location.hash.split("?")[1]).get("target");
+    const chosen = target.value || given.get("target");
     target.replaceChildren(new Option("Choose a column…", ""));
     for (const { name } of next.columns)
       target.append(new Option(name, name, false, name === chosen));
     const dates = next.columns.filter(({ type }) => type === "date");
+    const latestBy = time.length ? time.value : given.get("time");
     time.replaceChildren(
       new Option("Random rows", ""),
       ...dates.map(
-        ({ name }) => new Option(`The latest rows by ${name}`, name, false, name === time.value),
+        ({ name }) => new Option(`The latest rows by ${name}`, name, false, name === latestBy),
       ),
     );
     split.hidden = !dates.length;

@@ -17,9 +17,16 @@ const REMEDIES = new Map([
   ["random_split_in_time", "Change “Validate on” and train again"],
 ]);
 
-/** @param {Job} job */
-const formAddress = ({ config: { dataset, target } }) =>
-  `#/datasets/${dataset}?${new URLSearchParams({ target })}`;
+/**
+ * The dataset's form, with the job's choice of columns.
+ * @param {Job} job
+ */
+function formAddress({ config: { dataset, target, ignore, validation } }) {
+  const query = new URLSearchParams({ target });
+  for (const name of ignore ?? []) query.append("ignore", name);
+  if (validation?.time) query.set("time", validation.time);
+  return `#/datasets/${dataset}?${query}`;
+}
 
 /**
  * @param {Job} job

@@ -320,13 +320,18 @@ scenario(
       (_, i) => `${day(i)},${i % 7},${i + ((i * 37) % 50) / 3}\n`,
     );
     const dataset = await daemon.upload(`day,weekday,${target}\n${rows.join("")}`, "");
-    await visit(`/jobs/${(await daemon.train({ ...QUICK, dataset, target })).id}`);
+    await visit(
+      `/jobs/${(await daemon.train({ ...QUICK, dataset, target, ignore: ["weekday"] })).id}`,
+    );
     await page.getByRole("link", { name: "Validate on" }).click();
     await page.getByLabel("Validate on").selectOption("The latest rows by day");
     await page.getByLabel("Custom").check();
     await page.locator("[name=validation]").fill("0.1");
     const body = await submitted(page, "Train");
     assert.deepEqual([body.target, body.validation], [target, { time: "day", fraction: 0.1 }]);
+    assert.deepEqual(body.ignore, ["weekday"]);
     await page.getByText("Measured on 20 validation rows").waitFor();
+    await page.locator(".facts").getByRole("link").click();
+    assert.equal(await page.getByLabel("Validate on").inputValue(), "day");
   },
 );
