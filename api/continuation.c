@@ -6,7 +6,11 @@
 
 json_t *continuation_defaults(const struct job_view *parent)
 {
-    json_t *config = json_with(job_request_json(parent->request), "name", json_null());
+    /* A budget would cut the new epochs short, and the clock leaves one that nobody asked for. */
+    static const char *const own[] = {"name", "max_seconds", "max_steps"};
+    json_t *config = job_request_json(parent->request);
+    for (size_t i = 0; i < COUNT(own); i++)
+        config = json_with(config, own[i], json_null());
     return json_with(config, "from", json_string(parent->id));
 }
 

@@ -4,7 +4,8 @@
 
 #include "api/job.h"
 
-/* The `inherited` of a request with `from`: the parent's config, its id there, and no name. */
+/* The `inherited` of a request with `from`: the parent's id, and its config less name and budgets.
+ */
 json_t *continuation_defaults(const struct job_view *parent);
 
 /* Both are resolved. Refuses a change to anything that the weights or their state depend on. */

@@ -63,6 +63,20 @@ static void what_is_left_out_is_inherited_and_the_config_repeats_it(void **state
     assert_same_weights(text_at(again->json, "id"), job);
 }
 
+static void the_budget_that_stopped_the_parent_is_not_inherited(void **state)
+{
+    (void)state;
+    const char *dataset = upload_penguins();
+    for (const char *const *budget = LIST("'max_steps':7", "'max_seconds':0.01"); *budget;
+         budget++) {
+        const char *parent = train(dataset, format(ENDLESS ",%s", *budget));
+        const json_t *job = get("/v1/jobs/%s", go_on(parent, "'epochs':3"));
+        assert_json(job, "progress.epoch", "3");
+        assert_json(job, "config.max_steps", "null");
+        assert_json(job, "config.max_seconds", "null");
+    }
+}
+
 static void a_form_and_an_alias_will_do(void **state)
 {
     (void)state;
@@ -164,6 +178,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(three_epochs_and_four_and_two_are_nine),
         DAEMON_TEST(what_is_left_out_is_inherited_and_the_config_repeats_it),
+        DAEMON_TEST(the_budget_that_stopped_the_parent_is_not_inherited),
         DAEMON_TEST(a_form_and_an_alias_will_do),
         DAEMON_TEST(the_recipe_goes_on_from_its_members),
         DAEMON_TEST(what_the_weights_depend_on_cannot_change),
