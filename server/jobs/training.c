@@ -60,6 +60,8 @@ void training_open(struct job *job)
     engine->crew = service->crew;
     job->claim.wanted = service->scheduler.threads;
     job->sharer = (struct sharer){.request = &job->record.request, .wake = features_are_ready};
+    /* Others may wait for it to fit their features, so a trial runs to its rung again. */
+    job->held = false;
     tempo_start(&job->tempo, job->record.attempts);
     recovery_begin_attempt(job);
     training_begin(job, &service->platform);

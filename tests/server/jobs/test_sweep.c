@@ -1,5 +1,5 @@
 /* What a sweep shares between its trials, and how it bears a slow or failing disk. */
-#include "server/jobs/state.h"
+#include "server/jobs/job.h"
 #include "tests/support/rig.h"
 
 #define TUNING "'space':{'optimizer.lr':{'log':[1e-4,0.1]}},'trials':14"
@@ -91,12 +91,46 @@ static void restarts_and_a_disk_that_fails_for_a_moment_change_nothing(void **st
     assert_string_equal(scores_of(rig_json(service_wait_sweep, id)), calm);
 }
 
+/* The sweep holds one set of features, so the middle trial's are gone when it is resumed. */
+static void a_trial_that_is_resumed_at_a_rung_keeps_no_job_waiting_for_features(void **state)
+{
+    (void)state;
+    const char *id = start_with("'model':{'hidden':[8]},'batch_size':1,'epochs':900000",
+                                "'space':{'scale':['standard','robust','none']},"
+                                "'search':'grid','rungs':[200]");
+    const char *first = format("%s-000", id), *middle = format("%s-001", id),
+               *last = format("%s-002", id);
+    while (!job_find(rig.service, last))
+        rig_turn();
+    struct reply paused[2] = {0};
+    service_pause_job(rig.service, first, rig_caller(&paused[0]));
+    service_pause_job(rig.service, last, rig_caller(&paused[1]));
+    rig_await(&paused[0]);
+    rig_await(&paused[1]);
+    while (!job_find(rig.service, middle)->held)
+        rig_turn();
+    rig_json(service_pause_job, middle);
+    rig_json(service_resume_job, last);
+    rig_await_epoch(last, rig_epoch(last) + 1);
+    rig_call(service_cancel_job, last);
+    rig_json(service_resume_job, middle);
+
+    const char *job = rig_job("'model':'linear','scale':'robust','epochs':1");
+    assert_json(rig_json(service_wait_job, job), "status", "'succeeded'");
+    while (!job_find(rig.service, middle)->held)
+        rig_turn();
+    assert_int_equal(rig_epoch(middle), 200);
+    rig_json(service_cancel_job, first);
+    rig_await_epoch(middle, 201);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(features_are_fitted_once_and_let_go_at_the_end),
         RIG_TEST(a_cursor_takes_in_new_trials_and_no_other_job_and_ends_with_the_sweep),
         RIG_TEST(restarts_and_a_disk_that_fails_for_a_moment_change_nothing),
+        RIG_TEST(a_trial_that_is_resumed_at_a_rung_keeps_no_job_waiting_for_features),
     };
     return rig_run_tests(tests);
 }
