@@ -211,7 +211,7 @@ void snapshot_write(void *snapshot_address, struct error *err)
         model_release(snapshot->model);
     bytes_free(&model);
     bytes_free(&snapshot->checkpoint);
-    if (snapshot->engine)
+    if (snapshot->engine && !snapshot->exiting)
         heap_trim();
     snapshot->seconds = thread_seconds() - start;
 }

@@ -64,6 +64,7 @@ struct snapshot {
     bool take_checkpoint;    /* of that engine, first */
     uint64_t step;           /* of the checkpoint */
     bool ending;
+    bool exiting; /* the process is, so trimming its heap would only hold that up */
 
     /* Both files or neither. */
     struct job_file model_file, checkpoint_file;

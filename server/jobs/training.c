@@ -115,6 +115,7 @@ static void save(struct job *job, struct snapshot snapshot)
     snapshot.origin =
         (struct model_origin){job->record.train.best_epoch, job->record.train.kept_metrics};
     snapshot.step = job->step;
+    snapshot.exiting = job->service->stopping;
     job->snapshot = snapshot;
     job->kept_is_unsaved = false;
     job->saving = true;
