@@ -132,6 +132,8 @@ void recovery_note_platform(struct job *job, const struct platform *platform);
 /* A job whose attempts keep ending with the daemon, and without progress, is paused. */
 void recovery_begin_attempt(struct job *job);
 void recovery_note_progress(struct job *job);
+/* Stores at once that its earlier attempts do not count against it. */
+void recovery_clear_suspicion(struct job *job);
 void recovery_end_attempt(struct job *job);
 /* Whether a cancel or a pause waits for a replay to reach the best model of the job's stream. */
 bool recovery_delays(const struct job *job, double ordered_at);

@@ -110,6 +110,15 @@ void recovery_note_progress(struct job *job)
     job->record.attempts = 1;
 }
 
+void recovery_clear_suspicion(struct job *job)
+{
+    if (job->record.attempts <= 1)
+        return;
+    recovery_note_progress(job);
+    journal_insist(job);
+    journal_flush(job);
+}
+
 void recovery_end_attempt(struct job *job)
 {
     job->record.attempts = 0;

@@ -77,6 +77,9 @@ void service_stop(struct service *service)
 {
     service->stopping = true;
     uv_timer_stop(&service->retry);
+    /* A stop that runs out of time before it has parked a job looks like a death. */
+    for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
+        recovery_clear_suspicion(job);
     advance_all(service);
     for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
         orders_refuse_waits(job);

@@ -59,14 +59,9 @@ static void note_epoch(struct job *job, const struct train_event *epoch, bool va
 static void clear_suspicion(struct sweep *sweep)
 {
     sweep->restored = false;
-    for (size_t i = 0; i < sweep->record.count; i++) {
-        struct job *job = sweep->jobs[i];
-        if (job && job->record.attempts > 1) {
-            recovery_note_progress(job);
-            journal_insist(job);
-            journal_flush(job);
-        }
-    }
+    for (size_t i = 0; i < sweep->record.count; i++)
+        if (sweep->jobs[i])
+            recovery_clear_suspicion(sweep->jobs[i]);
 }
 
 void trial_absorb(struct job *job, const struct slice *slice)

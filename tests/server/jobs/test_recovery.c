@@ -211,7 +211,10 @@ static void a_job_that_goes_on_with_other_kernels_says_so(void **state)
     assert_int_equal(json_array_size(rig_losses(events)), number_at(ended, "progress.epoch"));
 }
 
-/* A process of its own. It is killed in its first slice, or once it is well past a checkpoint. */
+/*
+ * A process of its own. It is killed in its first slice, with or without a stop that has not had
+ * the time to park it, or once it is well past a checkpoint.
+ */
 static int run_until_killed(const char *directory, const char *id, const char *when)
 {
     rig.directory = directory;
@@ -219,7 +222,11 @@ static int run_until_killed(const char *directory, const char *id, const char *w
     struct job *job = job_find(rig.service, id);
     while (job->phase != JOB_SLICING)
         rig_turn();
-    if (strcmp(when, "at once") == 0)
+    if (strcmp(when, "while stopping") == 0) {
+        service_stop(rig.service);
+        store_close(rig.service->store);
+    }
+    if (strcmp(when, "later") != 0)
         return raise(SIGKILL);
     rig_await_epoch(id, rig_epoch(id) + 1);
     struct file_name old = job->record.checkpoint.name;
@@ -301,6 +308,17 @@ static void five_deaths_without_progress_pause_a_job(void **state)
     assert_int_equal(occurrences(dump(rig_events(job)), "crash_loop"), 1);
 }
 
+static void stops_that_run_out_of_time_do_not_add_up_to_a_crash_loop(void **state)
+{
+    (void)state;
+    const char *job = rig_job(JOB_FIELDS);
+    rig_await_epoch(job, 1);
+    rig_close();
+    crash(job, "while stopping", 5);
+    rig_open(2);
+    assert_undisturbed(job);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 4)
@@ -319,6 +337,7 @@ int main(int argc, char **argv)
         RIG_TEST(a_killed_job_replays_from_its_last_checkpoint),
         RIG_TEST(a_cancel_just_after_a_crash_keeps_the_model_of_the_stream),
         RIG_TEST(five_deaths_without_progress_pause_a_job),
+        RIG_TEST(stops_that_run_out_of_time_do_not_add_up_to_a_crash_loop),
     };
     return rig_run_tests(tests);
 }
