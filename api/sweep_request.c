@@ -154,12 +154,8 @@ static enum error_code size_grid(struct sweep_request *sweep, size_t asked, stru
         return error_set(err, ERR_OUT_OF_RANGE, "space",
                          "the grid has over %d points; list fewer values, or search with tpe",
                          MAX_TRIALS);
-    if (trial_skip_repeats(sweep, err))
-        return err->code;
-    if (asked && asked < sweep->search.trials)
-        return error_set(err, ERR_INVALID, "trials",
-                         "trials: the grid has %zu points; leave trials out, or search with tpe",
-                         sweep->search.trials);
+    if (asked)
+        sweep->search.trials = size_min(asked, sweep->search.trials);
     return ERR_NONE;
 }
 

@@ -54,7 +54,9 @@ void trial_write_param(struct bytes *out, const json_t *value);
  */
 enum error_code trial_place_scouts(struct sweep_request *sweep, struct error *err);
 
-/* Leaves out each point of a grid whose params are an earlier one's, and lowers `trials` to match.
+/*
+ * Leaves out each point of a grid whose params are an earlier one's, and lowers `trials` to match.
+ * That reads a job for each point, so it is left until trials are to be proposed.
  */
 enum error_code trial_skip_repeats(struct sweep_request *sweep, struct error *err);
 

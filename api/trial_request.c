@@ -167,18 +167,26 @@ static enum error_code note_point(const struct sweep_request *sweep, const doubl
 enum error_code trial_skip_repeats(struct sweep_request *sweep, struct error *err)
 {
     struct search *search = &sweep->search;
+    if (search->sampler != SAMPLER_GRID || search->is_race)
+        return ERR_NONE;
     json_t *seen = json_object();
     enum error_code code = seen ? ERR_NONE : error_no_memory(err);
-    size_t size = search->trials;
-    search->trials = 0;
+    size_t size = search_grid_size(search), count = 0;
     for (size_t index = 0; !code && index < size; index++) {
         double point[MAX_DIMENSIONS];
-        search_propose(search, NULL, search->trials, point);
+        search_propose(search, NULL, count, point);
         code = note_point(sweep, point, seen, &search->skipped[index], err);
-        search->trials += !search->skipped[index];
+        count += !search->skipped[index];
     }
     json_decref(seen);
-    return code;
+    if (code)
+        return code;
+    if (count > search->trials)
+        return error_set(err, ERR_INVALID, "trials",
+                         "trials: the grid has %zu points; leave trials out, or search with tpe",
+                         count);
+    search->trials = count;
+    return ERR_NONE;
 }
 
 /* The index of the job's own value among `values`, or 0. */
@@ -452,6 +460,8 @@ enum error_code sweep_request_resolve(struct sweep_request *sweep, struct job_re
     struct survey survey = {.sweep = sweep, .resolver = resolver, .refusals = json_object()};
     enum error_code code = survey.refusals ? survey_space(&survey, err) : error_no_memory(err);
     json_decref(survey.refusals);
+    if (!code)
+        code = trial_skip_repeats(sweep, err);
     if (!code && sweep->search.n_scouts && survey.preset == PRESET_RECIPE)
         code = scout_from_recipe(&survey, err);
     if (!code && sweep->places_rungs)

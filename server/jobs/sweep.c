@@ -214,6 +214,10 @@ static void restore_sweep(struct service *service, struct db *db, sqlite3_stmt *
 {
     struct sweep_record record;
     sweep_record_read(&record, db, row);
+    struct error err;
+    if (!db->error.code && trial_skip_repeats(&record.request, &err))
+        db_refuse(db, err.code == ERR_NO_MEMORY ? err.code : ERR_DAMAGED, NULL, "sweep %s: %s",
+                  record.id.text, err.message);
     if (db->error.code == ERR_DAMAGED) {
         log_error("%s", db->error.message);
         db->error.code = ERR_NONE;

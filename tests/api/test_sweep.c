@@ -106,6 +106,8 @@ static void a_grid_runs_a_trial_once_however_many_values_do_not_apply_to_it(void
         assert_json(trial_of(&sweep, i), "name", names[i]);
     const json_t *config = keep_json(sweep_request_json(&sweep));
     assert_int_equal(sweep_request_from_json(config, &again, &(struct error){0}), ERR_NONE);
+    assert_int_equal(again.search.trials, COUNT(names));
+    assert_int_equal(trial_skip_repeats(&again, &(struct error){0}), ERR_NONE);
     assert_memory_equal(&again.search, &sweep.search, sizeof sweep.search);
     sweep_request_free(&again);
     sweep_request_free(&sweep);

@@ -124,11 +124,23 @@ static void a_trial_that_is_resumed_at_a_rung_keeps_no_job_waiting_for_features(
     rig_await_epoch(middle, 201);
 }
 
+static void a_grid_skips_the_same_repeats_after_a_restart(void **state)
+{
+    (void)state;
+    const char *id = start(
+        "'space':{'optimizer':['sgd','adam'],'optimizer.beta1':[0.5,0.6,0.7]},'parallelism':1");
+    rig_restart(1);
+    const json_t *sweep = rig_json(service_wait_sweep, id);
+    assert_int_equal(size_at(sweep, "history"), 4);
+    assert_json(sweep, "history.3.params", "{'optimizer.name':'adam','optimizer.beta1':0.7}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(features_are_fitted_once_and_let_go_at_the_end),
         RIG_TEST(a_cursor_takes_in_new_trials_and_no_other_job_and_ends_with_the_sweep),
+        RIG_TEST(a_grid_skips_the_same_repeats_after_a_restart),
         RIG_TEST(restarts_and_a_disk_that_fails_for_a_moment_change_nothing),
         RIG_TEST(a_trial_that_is_resumed_at_a_rung_keeps_no_job_waiting_for_features),
     };
