@@ -91,7 +91,8 @@ static const struct job_field fixed_fields[] = {
      CHOICES([SCALE_STANDARD] = "standard", [SCALE_NONE] = "none", [SCALE_ROBUST] = "robust"),
      NUMBER_AT(config.data.scale)},
     {.path = "max_levels", .summary = "Rarer levels of a category are pooled",
-     .kind = FIELD_INTEGER, NUMBER_AT(config.data.max_levels), .range = BETWEEN(1, 16777216)},
+     .kind = FIELD_INTEGER, NUMBER_AT(config.data.max_levels), .range = BETWEEN(1, 16777216),
+     .settles = OPEN_MAX_LEVELS},
 
     {.path = "validation.fraction", .summary = "The share of rows held out; 0 for none",
      .kind = FIELD_REAL, NUMBER_AT(config.data.validation_fraction), .range = HALF_OPEN(0, 1),

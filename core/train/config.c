@@ -138,7 +138,7 @@ enum error_code train_config_resolve(struct train_config *config,
                                      struct error *err)
 {
     struct feature_outline outline;
-    recipe_choose_validation(config, source->table);
+    recipe_choose_data(config, source->table);
     if (check_refit(config, source, err) ||
         features_resolve(&config->data, source, &outline, notices, err) ||
         resolve_loss(config, err))

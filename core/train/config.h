@@ -27,7 +27,8 @@ enum open_field {
     OPEN_DECAY = 1 << 7,
     OPEN_WARMUP = 1 << 8,
     OPEN_AVERAGE = 1 << 9,
-    OPEN_ALL = (1 << 10) - 1,
+    OPEN_MAX_LEVELS = 1 << 10,
+    OPEN_ALL = (1 << 11) - 1,
 };
 
 /* About the most memory that a job takes. Jobs with equal feature settings share their features. */

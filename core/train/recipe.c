@@ -11,6 +11,7 @@ enum {
     FOLDS = 5,
     MANY_ROWS = 250000, /* one network then gains more from the time than five do */
     MOST_HELD_OUT = 50000,
+    TOO_WIDE_FOR_FOLDS = 15000, /* LIBSVM features */
     MANY_SPARSE_INPUTS = 100000,
     MANY_NUMBERS = 128,
     TOO_MANY_TO_EMBED = 512,
@@ -45,13 +46,17 @@ static double rounded(double value)
     return round(value * scale) / scale;
 }
 
-void recipe_choose_validation(struct train_config *config, const struct table *table)
+void recipe_choose_data(struct train_config *config, const struct table *table)
 {
     const size_t rows = table_rows(table);
+    /* A small table's rare levels can only be learned by heart. */
+    if (config->open & OPEN_MAX_LEVELS)
+        config->data.max_levels =
+            (uint32_t)size_min(size_max(rows / 8, 64), config->data.max_levels);
     if (!(config->open & OPEN_VALIDATION))
         return;
     if (rows < MANY_ROWS &&
-        size_min(table_sparse_width(table), table_sparse_entries(table)) < MANY_SPARSE_INPUTS)
+        size_min(table_sparse_width(table), table_sparse_entries(table)) < TOO_WIDE_FOR_FOLDS)
         config->data.validation_folds = FOLDS;
     else
         config->data.validation_fraction = rounded(fmin(0.1, MOST_HELD_OUT / (double)rows));

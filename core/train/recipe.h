@@ -7,9 +7,9 @@
 /* What holds for every table, with the rest left `open`. */
 struct train_config recipe_config(void);
 
-/* These settle what is open: first the validation, then, once the features are outlined, the rest.
+/* These settle what is open: first for the features, then, once they are outlined, the rest.
  */
-void recipe_choose_validation(struct train_config *config, const struct table *table);
+void recipe_choose_data(struct train_config *config, const struct table *table);
 void recipe_choose(struct train_config *config, const struct feature_outline *outline);
 
 #endif
