@@ -278,10 +278,16 @@ enum error_code cluster_check_fence(struct cluster *cluster, const struct fence 
                      fence->attempt, fence->offer.job);
 }
 
-/* A repeat is passed over. */
+/* A repeat is passed over. Giving up waits for no other bulletin: the one before may never come. */
 static enum error_code file_bulletin(struct posting *posting, struct bulletin *bulletin,
                                      struct error *err)
 {
+    if (bulletin->kind == BULLETIN_GIVEN_UP) {
+        count_loss(posting, "", bulletin->error.message);
+        end_attempt(posting);
+        job_advance(posting->job);
+        return ERR_NONE;
+    }
     struct bulletin *before = TAILQ_LAST(&posting->inbox, bulletins);
     while (before && before->number > bulletin->number)
         before = TAILQ_PREV(before, bulletins, link);
@@ -337,8 +343,6 @@ static void apply(struct posting *posting, struct bulletin *bulletin)
     struct engine *engine = &job->engine;
     bool was_held = job->held, has_checkpoint = bulletin->checkpoint.size;
     engine->errand.error = bulletin->error;
-    if (bulletin->kind == BULLETIN_GIVEN_UP)
-        engine->errand.error.code = ERR_NONE;
     engine->slice = bulletin_slice(bulletin);
     engine->advanced = bulletin->advanced && !engine_record_events(engine, &engine->errand.error);
     engine->served = bulletin->served;
@@ -367,11 +371,6 @@ void attempt_collect(struct job *job)
         apply(posting, next);
         posting->applied++;
         posting->gap_since = 0;
-        if (next->kind == BULLETIN_GIVEN_UP) {
-            count_loss(posting, "", next->error.message);
-            end_attempt(posting);
-            return;
-        }
         if (next->kind == BULLETIN_LAST) {
             attempt_clear(posting);
             posting_set_state(posting, POSTING_RETURNED);

@@ -105,6 +105,49 @@ static void a_cancel_does_not_wait_for_a_worker_that_is_cut_off(void **state)
     assert_string_equal(dump(get("/v1/jobs/%s/model", job)), model);
 }
 
+static void a_worker_that_reaches_nats_but_not_the_daemon_counts_as_cut_off(void **state)
+{
+    (void)state;
+    cluster_start(nats_url(nats_start("")), NULL);
+    struct process *proxy = proxy_start(NULL), *first = worker_start_behind(proxy);
+    const char *job = start_job();
+    process_kill(proxy);
+    const struct process *second = worker_start(NULL);
+    assert_repeats(job, &reference);
+    assert_ptr_equal(holder_of(job), second);
+    EVENTUALLY(!strstr(page_ids(get("/v1/workers")), first->name));
+
+    proxy_restart(proxy, NULL);
+    EVENTUALLY(strstr(page_ids(get("/v1/workers")), first->name));
+}
+
+/* The first worker's greetings and claims pass, so to JetStream and to the daemon it is alive. */
+static void assert_given_up_for_want_of(const char *unwanted)
+{
+    cluster_start(nats_url(nats_start("")), NULL);
+    struct process *first = worker_start_behind(proxy_start(unwanted));
+    const char *job = submit(upload_penguins(), "'target':'species','model':'linear','epochs':7");
+    EVENTUALLY(holder_of(job) == first);
+    const struct process *second = worker_start(NULL);
+    EVENTUALLY(strcmp(text_at(get("/v1/jobs/%s", job), "status"), "succeeded") == 0);
+    assert_ptr_equal(holder_of(job), second);
+    assert_int_equal(json_array_size(get("/v1/jobs/%s/events?types=epoch", job)), 7);
+    assert_contains(daemon_log(), "calling --server");
+}
+
+static void a_download_that_keeps_breaking_does_not_hold_the_job(void **state)
+{
+    (void)state;
+    assert_given_up_for_want_of("/v1/files/");
+}
+
+/* A model names its columns. */
+static void nor_does_an_upload_that_keeps_breaking(void **state)
+{
+    (void)state;
+    assert_given_up_for_want_of("body_mass_g");
+}
+
 static void a_restart_of_the_daemon_loses_nothing(void **state)
 {
     (void)state;
@@ -259,6 +302,9 @@ int main(int argc, char **argv)
         CLUSTER_TEST(a_worker_that_is_stopped_sends_its_job_back),
         CLUSTER_TEST(a_worker_that_comes_back_late_overwrites_nothing),
         CLUSTER_TEST(a_cancel_does_not_wait_for_a_worker_that_is_cut_off),
+        CLUSTER_TEST(a_worker_that_reaches_nats_but_not_the_daemon_counts_as_cut_off),
+        CLUSTER_TEST(a_download_that_keeps_breaking_does_not_hold_the_job),
+        CLUSTER_TEST(nor_does_an_upload_that_keeps_breaking),
         CLUSTER_TEST(a_restart_of_the_daemon_loses_nothing),
         CLUSTER_TEST(a_restart_of_nats_loses_nothing),
         CLUSTER_TEST(nor_does_the_loss_of_its_files),

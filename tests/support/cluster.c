@@ -1,5 +1,7 @@
 #include "tests/support/cluster.h"
 
+#include "tests/support/proxy.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -145,6 +147,33 @@ void cluster_start(const char *url, const char *const *flags)
                                "--threads", "0", "--lease", "1"));
     append(daemon_flags, count, flags);
     cluster_restart();
+}
+
+void proxy_restart(struct process *proxy, const char *unwanted)
+{
+    int listener = proxy_listen(proxy->port);
+    assert_true(listener >= 0);
+    proxy->pid = fork();
+    assert_true(proxy->pid >= 0);
+    if (proxy->pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        proxy_serve(listener, daemon_port, unwanted);
+    }
+    close(listener);
+}
+
+struct process *proxy_start(const char *unwanted)
+{
+    struct process *proxy = add_process("proxy");
+    scratch_file(format("%s.log", proxy->name), "");
+    proxy->port = free_port();
+    proxy_restart(proxy, unwanted);
+    return proxy;
+}
+
+struct process *worker_start_behind(const struct process *proxy)
+{
+    return worker_start(LIST("--server", format("http://127.0.0.1:%u", proxy->port)));
 }
 
 struct process *worker_spawn(const char *binary, const char *const *flags)

@@ -19,7 +19,7 @@ struct process {
     pid_t pid;        /* 0 once it has ended */
     const char *name; /* of a worker, its id */
     const char *log, *folder;
-    unsigned port; /* of a NATS server */
+    unsigned port; /* of a NATS server or a proxy */
 };
 
 /* A path in the test's scratch folder. */
@@ -41,6 +41,11 @@ const char *nats_url(const struct process *server);
 void cluster_start(const char *url, const char *const *flags);
 /* Starts it again as it was last started. */
 void cluster_restart(void);
+
+/* A way to the daemon, as in proxy.h. Killing it cuts its connections. */
+struct process *proxy_start(const char *unwanted);
+void proxy_restart(struct process *proxy, const char *unwanted);
+struct process *worker_start_behind(const struct process *proxy);
 
 /* With one thread, unless `flags` say otherwise. The daemon lists it. */
 struct process *worker_start(const char *const *flags);

@@ -37,7 +37,7 @@ enum error_code outbox_add_slice(struct stint *stint, struct error *err)
 bool outbox_lags(const struct stint *stint)
 {
     const struct outbox *outbox = &stint->outbox;
-    return outbox->failures || outbox->gathering.n_events >= LAG_EVENTS ||
+    return outbox->failing_since > 0 || outbox->gathering.n_events >= LAG_EVENTS ||
            outbox->gathering.checkpoint.size;
 }
 
@@ -93,7 +93,7 @@ static void note_delivery(struct stint *stint)
 {
     struct outbox *outbox = &stint->outbox;
     const struct parcel *parcel = &outbox->parcel;
-    outbox->failures = 0;
+    outbox->failing_since = 0;
     if (parcel->has_model)
         outbox->next_model_at =
             clock_seconds() + fmax(MODEL_SECONDS, parcel->seconds / MODEL_SHARE);
@@ -111,9 +111,17 @@ static void give_up(struct stint *stint, const struct error *err)
     struct parcel *parcel = &stint->outbox.parcel;
     bulletin_clear(&parcel->bulletin);
     bytes_free(&parcel->packed);
-    parcel->number--;
-    stint->outbox.failures = 0;
-    stint->trouble = *err;
+    stint->outbox.failing_since = 0;
+    stint_give_up(stint, err);
+}
+
+/* The word that it gives up is all that frees the job, so that is tried for as long as it takes. */
+static bool has_failed_long(const struct stint *stint)
+{
+    const struct outbox *outbox = &stint->outbox;
+    return outbox->failing_since > 0 && outbox->parcel.kind != BULLETIN_GIVEN_UP &&
+           clock_seconds() - outbox->failing_since >
+               PATIENCE_LEASES * stint->worker->porter.bus.lease;
 }
 
 static void note_failure(struct stint *stint, const struct error *err)
@@ -128,11 +136,13 @@ static void note_failure(struct stint *stint, const struct error *err)
     } else if (stint->worker->stopping || (lasts && outbox->parcel.kind == BULLETIN_GIVEN_UP)) {
         log_error("job %s could not be sent back: %s", job, err->message);
         stint_drop(stint, LEASE_RETURNED);
-    } else if (lasts) {
+    } else if (lasts || (err->code == ERR_UNAVAILABLE && has_failed_long(stint))) {
         give_up(stint, err);
     } else {
-        if (!outbox->failures++)
+        if (outbox->failing_since == 0) {
             log_error("job %s is held until the daemon answers: %s", job, err->message);
+            outbox->failing_since = clock_seconds();
+        }
         outbox->parcel.state = PARCEL_FAILED;
     }
 }

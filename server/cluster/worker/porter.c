@@ -90,7 +90,10 @@ static void receive_directive(struct porter *porter, natsMsg *message)
     natsMsg_Destroy(message);
 }
 
-/* JetStream removes the consumer of a worker that was cut off, so it is made again. */
+/*
+ * JetStream removes the consumer of a worker that was cut off, so it is made again. One that cannot
+ * reach the daemon falls silent here too, or it would keep its jobs for ever.
+ */
 static void *keep(void *context)
 {
     struct porter *porter = context;
@@ -103,6 +106,10 @@ static void *keep(void *context)
                       "NATS has closed the connection for good; check the credentials");
             post_note(porter, note);
             break;
+        }
+        if (porter->cut_off) {
+            failed = true;
+            continue;
         }
         double now = clock_seconds();
         if (now - renewed_at >= pull_seconds(porter) / 2 && bus_is_connected(&porter->bus)) {
@@ -138,14 +145,15 @@ static enum error_code greet(struct porter *porter, struct error *err)
 {
     json_t *answer = NULL;
     struct welcome welcome;
-    porter->greeted_at = clock_seconds();
     enum error_code code =
         call(porter, "/v1/workers", worker_info_json(&porter->info), &answer, err);
     if (!code)
         code = welcome_read(answer, &welcome, err);
     json_decref(answer);
+    porter->cut_off = code == ERR_UNAVAILABLE && pause_unless(porter, &porter->stopping, 0);
     if (code)
         return code;
+    porter->greeted_at = clock_seconds();
     struct bus *bus = &porter->bus;
     if (!bus->cluster[0])
         memcpy(bus->cluster, welcome.cluster, sizeof bus->cluster);
@@ -233,16 +241,25 @@ static enum error_code claim(struct porter *porter, struct arrival *arrival, boo
     return code;
 }
 
+static void fetch_file(struct porter *porter, const struct digest *digest, struct stocked **file,
+                       struct error *err)
+{
+    double until = INFINITY;
+    while (stock_fetch(&porter->stock, porter->client, digest, file, err)) {
+        until = fmin(until, clock_seconds() + PATIENCE_LEASES * porter->bus.lease);
+        if (clock_seconds() > until || !bear(porter, err))
+            return;
+    }
+}
+
 /* A checkpoint only saves time, so the job goes on without one that the daemon cannot give. */
 static void fetch_files(struct porter *porter, struct arrival *arrival)
 {
     for (enum input_role role = 0; role < INPUT_COUNT; role++) {
         const struct digest *digest = &arrival->grant.inputs[role];
         struct error err = {0};
-        while (digest->text[0] &&
-               stock_fetch(&porter->stock, porter->client, digest, &arrival->files[role], &err) &&
-               bear(porter, &err)) {
-        }
+        if (digest->text[0])
+            fetch_file(porter, digest, &arrival->files[role], &err);
         if (digest->text[0] && !arrival->files[role] && role < INPUT_CHECKPOINT) {
             arrival->errand.error = err;
             return;
@@ -314,6 +331,14 @@ static enum appetite await_appetite(struct porter *porter, bool just_took)
     return appetite;
 }
 
+static bool is_closed(struct porter *porter)
+{
+    pthread_mutex_lock(&porter->lock);
+    bool closed = porter->load.closed;
+    pthread_mutex_unlock(&porter->lock);
+    return closed;
+}
+
 static enum error_code take_turn(struct porter *porter, bool *took, struct error *err)
 {
     if (clock_seconds() - porter->greeted_at >= porter->bus.lease && greet(porter, err))
@@ -329,6 +354,12 @@ static enum error_code take_turn(struct porter *porter, bool *took, struct error
         bus_fetch(porter->offers, full ? GLANCE_SECONDS : pull_seconds(porter), &failed);
     if (failed)
         (void)pause_unless(porter, &porter->stopping, RETRY_SECONDS);
+    /* Its pull was open already when it gave a job up, and this may be that very job. */
+    if (message && is_closed(porter)) {
+        (void)natsMsg_Nak(message, NULL);
+        natsMsg_Destroy(message);
+        return ERR_NONE;
+    }
     *took = message;
     return message ? take_offer(porter, message, full, err) : ERR_NONE;
 }

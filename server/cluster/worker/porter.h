@@ -11,6 +11,9 @@
 #include "server/cluster/worker/leases.h"
 #include "server/cluster/worker/stock.h"
 
+/* In leases: how long a download or an upload may keep failing before its job is given up. */
+enum { PATIENCE_LEASES = 3 };
+
 /* A job that has been claimed. */
 struct arrival {
     struct errand errand; /* holds the error, if its files could not be had */
@@ -45,6 +48,7 @@ struct porter {
     pthread_t taker, keeper;
     bool has_mailbox, has_taker, has_keeper;
     struct errand interruption, farewell;
+    atomic_bool cut_off; /* from the daemon: its last greeting got no answer */
 
     /* The taker's. */
     double greeted_at;

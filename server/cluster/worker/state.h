@@ -29,7 +29,7 @@ struct outbox {
     struct bulletin gathering;
     struct parcel parcel;
     double sent_at, next_model_at;
-    unsigned failures; /* of the parcel */
+    double failing_since; /* 0 unless the parcel's last try failed */
 
     struct model *kept; /* NULL unless it is newer than the last that was sent */
     struct model_origin sent_origin;
@@ -101,9 +101,11 @@ void worker_keep_features(struct worker *worker, const struct sharer *sharer);
 void stint_begin(struct worker *worker, struct arrival *arrival);
 /* Takes whatever step is now possible. */
 void stint_advance(struct stint *stint);
-/* These two leave it to the caller to advance the stint. */
+/* These three leave it to the caller to advance the stint. */
 void stint_direct(struct stint *stint, const struct directive *directive);
 void stint_drop(struct stint *stint, enum lease_end end);
+/* The worker then takes no job for a while, so that this one goes to another. */
+void stint_give_up(struct stint *stint, const struct error *err);
 bool stint_is_held(const struct stint *stint);
 bool stint_is_leaving(const struct stint *stint);
 

@@ -70,8 +70,7 @@ static void set_up_engine(struct stint *stint)
     (void)digest_to_bytes(&grant->inputs[INPUT_VALIDATION], engine->inputs.validation_digest);
 }
 
-/* The worker then takes no job for a while, so that this one goes to another. */
-static void give_up(struct stint *stint, const struct error *err)
+void stint_give_up(struct stint *stint, const struct error *err)
 {
     struct worker *worker = stint->worker;
     log_error("job %s is given up: %s", stint->engine.id, err->message);
@@ -100,7 +99,7 @@ void stint_begin(struct worker *worker, struct arrival *arrival)
     log_info("job %s is claimed, attempt %" PRIu64, stint->engine.id,
              stint->directive.fence.attempt);
     if (arrival->errand.error.code && !worker->stopping)
-        give_up(stint, &arrival->errand.error);
+        stint_give_up(stint, &arrival->errand.error);
     for (struct stint *other = TAILQ_FIRST(&worker->stints); other; other = TAILQ_NEXT(other, link))
         other->returning |= stint->directive.alone;
     TAILQ_INSERT_TAIL(&worker->stints, stint, link);
@@ -152,7 +151,7 @@ static void opened(void *errand)
     const struct error *err = &stint->engine.inputs.errand.error;
     stint->phase = STINT_BETWEEN;
     if (err->code == ERR_IO || err->code == ERR_DISK_FULL)
-        give_up(stint, err);
+        stint_give_up(stint, err);
     else if (err->code)
         fail(stint, err);
     else
@@ -205,7 +204,7 @@ static void sliced(void *errand)
         if (engine->take_checkpoint)
             tempo_checkpoint_taken(&stint->tempo, engine->checkpoint_seconds);
         if (outbox_add_slice(stint, &err))
-            give_up(stint, &err);
+            stint_give_up(stint, &err);
         share_offer(&stint->sharer, trainer_features(engine->trainer));
     }
     scheduler_remove(&worker->scheduler, &stint->claim);
