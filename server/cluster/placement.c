@@ -126,6 +126,8 @@ static bool is_crowded(const struct posting *posting, const struct census *censu
     if (member)
         return posting->state == POSTING_LEASED && member->load > member->info.threads;
     const struct job *job = posting->job;
+    if (job->phase == JOB_PARKED)
+        return !admission_has_room(job);
     return census->home > job->service->scheduler.threads && job->phase == JOB_BETWEEN &&
            !job->saving;
 }
@@ -149,7 +151,10 @@ static bool has_better_place(const struct posting *posting, const struct census 
     return member;
 }
 
-/* While a thread is idle and the queue is empty, jobs that share one move, the youngest first. */
+/*
+ * While a thread is idle and the queue is empty, jobs that share one or that wait for the daemon's
+ * memory move, the youngest first.
+ */
 static void balance(struct cluster *cluster, const struct census *census, double now)
 {
     if (census->offered || census->moving)
@@ -162,6 +167,9 @@ static void balance(struct cluster *cluster, const struct census *census, double
         return;
     if (posting->member) {
         attempt_recall(posting);
+        job_advance(posting->job);
+    } else if (posting->job->phase == JOB_PARKED) {
+        posting_set_state(posting, POSTING_RESTING);
         job_advance(posting->job);
     } else {
         posting_set_state(posting, POSTING_RESTING);

@@ -211,6 +211,23 @@ static void a_daemon_with_threads_trains_too(void **state)
     await_new_epoch(away);
 }
 
+static void a_job_that_waits_for_the_daemons_memory_moves_to_a_new_worker(void **state)
+{
+    (void)state;
+    daemon_start(NULL);
+    const char *dataset = upload_penguins();
+    start_endless(dataset);
+    const char *memory = format("%.0f", 1.2 * metric("descentd_training_memory_bytes"));
+    daemon_stop();
+
+    cluster_start(nats_url(nats_start("")), LIST("--threads", "2", "--memory", memory));
+    const char *job = submit(dataset, ENDLESS);
+    EVENTUALLY(strstr(dump(at(get("/v1/jobs/%s", job), "notices")), "waiting_for_memory"));
+    const struct process *worker = worker_start(NULL);
+    EVENTUALLY(holder_of(job) == worker);
+    await_new_epoch(job);
+}
+
 static void a_job_goes_only_to_a_worker_with_memory_for_it(void **state)
 {
     (void)state;
@@ -263,6 +280,7 @@ int main(int argc, char **argv)
         CLUSTER_TEST(a_sweep_prunes_and_picks_as_it_does_on_the_daemon),
         CLUSTER_TEST(a_short_job_does_not_wait_for_long_ones_and_a_new_worker_takes_a_share),
         CLUSTER_TEST(a_daemon_with_threads_trains_too),
+        CLUSTER_TEST(a_job_that_waits_for_the_daemons_memory_moves_to_a_new_worker),
         CLUSTER_TEST(a_job_goes_only_to_a_worker_with_memory_for_it),
         CLUSTER_TEST(a_worker_checks_its_cache_and_keeps_it_within_its_size),
     };
