@@ -11,7 +11,7 @@ FROM ${BASE}
 RUN apt-get -qq update \
     && apt-get -qq install --no-install-recommends curl libgnutls30 libjansson4 libmicrohttpd12 \
         libminizip1 libprotobuf-c1 libsqlite3-0 libstdc++6 libutf8proc2 libuv1 libzstd1 \
-        zlib1g libcurl3-gnutls libnats3.4 >/dev/null \
+        zlib1g libcurl3-gnutls libnats3.4 ca-certificates >/dev/null \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
     && useradd --uid 10001 --user-group --home-dir /data --shell /usr/sbin/nologin descentd \
     && install -d -m 700 -o descentd -g descentd /data
