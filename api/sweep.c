@@ -127,6 +127,16 @@ json_t *sweep_json(const struct sweep_view *sweep, bool brief)
     return json_with(json, "finished_at", json_time(sweep->finished_at));
 }
 
+json_t *sweep_damaged_json(const char *id, const struct error *error)
+{
+    json_t *progress = json_pack("{si si si si si sf sn}", "trials", 0, "finished", 0, "running", 0,
+                                 "pruned", 0, "failed", 0, "fraction", 0.0, "eta_seconds");
+    return json_pack("{ss sn ss sn sn so sn s[] so sf si sn sn sn}", "id", id, "name", "status",
+                     job_status_names[JOB_FAILED], "config", "space", "progress", progress, "best",
+                     "leaderboard", "error", error_json(error), "train_seconds", 0.0, "bytes", 0,
+                     "created_at", "started_at", "finished_at");
+}
+
 json_t *sweep_outcome_json(const struct sweep_view *sweep)
 {
     json_t *json =

@@ -36,6 +36,8 @@ struct sweep_view {
 
 /* A `brief` one, for a list, has no history and only the top of its leaderboard. */
 json_t *sweep_json(const struct sweep_view *sweep, bool brief);
+/* What a list shows of one whose record cannot be read. */
+json_t *sweep_damaged_json(const char *id, const struct error *error);
 /* {"sweep", "status", "best", "leaderboard", "error"}: what ends its stream. */
 json_t *sweep_outcome_json(const struct sweep_view *sweep);
 

@@ -115,8 +115,8 @@ export function jobName({ name, config, sweep, id }) {
 }
 
 /** @param {Sweep} sweep */
-export const sweepName = ({ name, config }) =>
-  name ?? `${config.job.target} · ${config.compare ? "race" : "sweep"}`;
+export const sweepName = ({ id, name, config }) =>
+  name ?? (config ? `${config.job.target} · ${config.compare ? "race" : "sweep"}` : id);
 
 /** @param {Dataset} dataset */
 export const datasetName = ({ name, id }) => name ?? id;

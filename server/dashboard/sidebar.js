@@ -97,16 +97,13 @@ function list(title, period, load, ifEmpty) {
 async function loadRuns(limit) {
   const [jobs, sweeps] = await Promise.all([
     get("v1/jobs", undefined, { limit, sweep: "none" }),
-    // One damaged sweep fails this list, and should not hide the jobs too.
-    get("v1/sweeps", undefined, { limit }).catch((error) => ({ data: [], error })),
+    get("v1/sweeps", undefined, { limit }),
   ]);
   /** @type {(Job | Sweep)[]} */
   const runs = [...jobs.data, ...sweeps.data];
   runs.sort((a, b) => (b.created_at ?? "").localeCompare(a.created_at ?? ""));
   const hasMore = runs.length > limit || Boolean(jobs.next ?? sweeps.next);
-  const entries = runs.slice(0, limit).map(runEntry);
-  if (sweeps.error) entries.push(h("li", "muted", sweeps.error.message));
-  return { entries, hasMore };
+  return { entries: runs.slice(0, limit).map(runEntry), hasMore };
 }
 
 /** @param {number} limit */

@@ -45,6 +45,10 @@ static json_t *sweep_item(struct db *db, sqlite3_stmt *row)
     sweep_record_read(&record, db, row);
     struct sweep_view view = sweep_record_view(&record);
     json_t *json = db->error.code ? NULL : sweep_json(&view, true);
+    if (db->error.code == ERR_DAMAGED) {
+        json = sweep_damaged_json(record.id.text, &db->error);
+        db->error.code = ERR_NONE;
+    }
     sweep_record_free(&record);
     return json;
 }

@@ -1,6 +1,7 @@
 /* Sweeps, from the request to the leaderboard. */
 #include "tests/support/client_steps.h"
 
+#include <sqlite3.h>
 #include <unistd.h>
 
 #define DATA ("data=@" PENGUINS)
@@ -401,6 +402,34 @@ static void a_ticket_for_a_sweep_opens_it_and_its_trials_and_nothing_else(void *
     client_call(&post);
 }
 
+static void a_damaged_sweep_is_listed_as_failed_beside_the_others(void **state)
+{
+    (void)state;
+    const char *dataset = upload_penguins(), *sweeps[3];
+    for (size_t i = 0; i < COUNT(sweeps); i++)
+        finish(sweeps[i] = start(dataset, SMALL, TWO_RATES));
+    daemon_stop();
+    sqlite3 *db;
+    assert_int_equal(sqlite3_open(format("%s/descentd.db", daemon_directory()), &db), SQLITE_OK);
+    const char *spoil = format("UPDATE sweeps SET state = x'00' WHERE id = '%s';"
+                               "UPDATE sweeps SET config = x'00' WHERE id = '%s'",
+                               sweeps[1], sweeps[2]);
+    assert_int_equal(sqlite3_exec(db, spoil, NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_close(db);
+    daemon_start(NULL);
+
+    const json_t *page = get("/v1/sweeps");
+    assert_int_equal(size_at(page, "data"), 3);
+    assert_json(page, "data.2.status", "'succeeded'");
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *damaged = at(page, format("data.%zu", i));
+        assert_string_equal(text_at(damaged, "id"), sweeps[2 - i]);
+        assert_json(damaged, "status", "'failed'");
+        assert_json(damaged, "error.code", "'damaged'");
+        delete ("sweeps", sweeps[2 - i], 204);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -411,6 +440,7 @@ int main(void)
         DAEMON_TEST(one_call_races_the_optimizers_and_its_text_ends_with_the_leaderboard),
         DAEMON_TEST(cancelling_ends_every_trial_and_the_stream_and_frees_what_it_needed),
         DAEMON_TEST(sweeps_are_listed_and_take_their_trials_with_them),
+        DAEMON_TEST(a_damaged_sweep_is_listed_as_failed_beside_the_others),
         DAEMON_TEST(a_refused_sweep_leaves_nothing_and_a_repeated_one_is_made_once),
         FLAGS_TEST(a_sweep_counts_as_one_job_and_gets_by_on_the_memory_for_one_trial),
         DAEMON_TEST(retention_removes_a_sweep_whole_unless_a_trial_has_an_alias),
