@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -106,12 +107,28 @@ static void remove_copy(const struct directory *copy)
     (void)rmdir(copy->spool.path);
 }
 
+/* A start would take the copy's files for leftovers, and remove them. */
+static enum error_code refuse_swept(const char *from, const char *to, struct error *err)
+{
+    static const char *const swept[] = {"spool", "files"};
+    for (size_t i = 0; i < COUNT(swept); i++) {
+        char path[PATH_MAX];
+        struct stat own, named;
+        text_format(path, sizeof path, "%s/%s", from, swept[i]);
+        if (stat(path, &own) == 0 && stat(to, &named) == 0 && own.st_dev == named.st_dev &&
+            own.st_ino == named.st_ino)
+            return error_set(err, ERR_INVALID, NULL,
+                             "%s is the daemon's own folder; name a new directory", to);
+    }
+    return ERR_NONE;
+}
+
 enum error_code backup_write(const char *from, const char *to, struct backup_totals *totals,
                              struct error *err)
 {
     struct backup backup = {0};
     enum error_code code = directory_visit(&backup.source, from, err);
-    if (!code) {
+    if (!code && !(code = refuse_swept(from, to, err))) {
         code = directory_open_empty(&backup.copy, to, err);
         if (!code && (code = copy_all(&backup, err)))
             remove_copy(&backup.copy);

@@ -113,6 +113,9 @@ static void a_backup_overwrites_nothing(void **state)
     assert_int_equal(disk_count_files(beside("used"), "*"), 1);
     assert_int_equal(daemon_files(), 2);
 
+    assert_int_equal(back_up(format("%s/spool", daemon_directory())), 1);
+    assert_contains(daemon_log(), "is the daemon's own folder");
+
     pid_t astray = daemon_command(LIST("backup", beside("copy"), "--data-dir", beside("used")));
     assert_int_equal(exit_status(astray), 1);
     assert_contains(daemon_log(), "is not a data directory");
