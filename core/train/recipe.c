@@ -117,8 +117,8 @@ static void choose_descent(struct train_config *config, double rows)
 {
     const unsigned open = config->open;
     if (open & OPEN_BATCH_SIZE) {
-        const double most = rows > 200000 ? 1024 : 512;
-        config->batch_size = (uint64_t)fmin(fmax(exp2(floor(log2(rows / 16))), 16), most);
+        const double least = rows < 256 ? 16 : 32, most = rows > 200000 ? 1024 : 512;
+        config->batch_size = (uint64_t)fmin(fmax(exp2(floor(log2(rows / 16))), least), most);
     }
     const double batch =
         config->batch_size == BATCH_FULL ? rows : fmin((double)config->batch_size, rows);
