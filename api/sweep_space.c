@@ -192,7 +192,7 @@ static enum error_code check_entrants(const json_t *names, struct dimension *spa
     size_t count = json_array_size(names);
     for (size_t i = 0; i < size_max(count, 1); i++) {
         const json_t *name = json_array_get(names, i);
-        struct dimension rates;
+        struct dimension rates = {0};
         if (!json_is_string(name))
             return error_set(err, ERR_WRONG_TYPE, "compare",
                              "compare: expected \"all\" or a list of optimizers' names");

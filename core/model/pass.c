@@ -41,7 +41,7 @@ static size_t arrange(struct pass *pass, const struct network *network, size_t r
                                         : pass->layers[0].values;
     pass->numbers = carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
     pass->shares = carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
-    pass->bins = (int32_t *)carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
+    pass->bins = (void *)carve(pass->memory, &used, shape->n_embedded * pass->output_stride);
     return used;
 }
 

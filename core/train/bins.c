@@ -32,9 +32,11 @@ static float value_of(uint32_t key)
     return value;
 }
 
-/* `keys` has room for three samples. One row is drawn from each stretch of the table. */
-static struct tally take_tally(const struct samples *samples, size_t input, uint32_t *keys)
+/* One row is drawn from each stretch of the table. */
+static struct tally take_tally(const struct samples *samples, size_t input,
+                               const struct binner *room)
 {
+    uint32_t *keys = room->keys;
     const size_t count = size_min(samples->rows, SAMPLE_ROWS);
     for (size_t i = 0; i < count; i++) {
         size_t first = samples->rows * i / count, end = samples->rows * (i + 1) / count;
@@ -42,7 +44,7 @@ static struct tally take_tally(const struct samples *samples, size_t input, uint
         keys[i] = key_of(samples->dense[row * samples->n_dense + input]);
     }
     sort_keys(keys, keys + SAMPLE_ROWS, count);
-    struct tally tally = {(float *)(keys + 2 * (size_t)SAMPLE_ROWS), keys + SAMPLE_ROWS, 0};
+    struct tally tally = {room->values, keys + SAMPLE_ROWS, 0};
     for (size_t i = 0; i < count; i++) {
         float value = value_of(keys[i]);
         /* Training flushes denormals, which would leave a narrower bin with no width at all. */
@@ -104,12 +106,14 @@ enum error_code binner_take_input(struct binner *binner, const struct samples *s
                                   size_t most_bins, struct error *err)
 {
     if (!binner->keys)
-        binner->keys = array_alloc(3 * (size_t)SAMPLE_ROWS, sizeof *binner->keys);
-    if (!binner->keys ||
+        binner->keys = array_alloc(2 * (size_t)SAMPLE_ROWS, sizeof *binner->keys);
+    if (!binner->values)
+        binner->values = array_alloc(SAMPLE_ROWS, sizeof *binner->values);
+    if (!binner->keys || !binner->values ||
         !array_reserve(&binner->bins, &binner->capacity, binner->count + 1, sizeof *binner->bins))
         return error_no_memory(err);
     const size_t input = binner->next_input++;
-    struct tally tally = take_tally(samples, input, binner->keys);
+    struct tally tally = take_tally(samples, input, binner);
     if (tally.count <= 2)
         return ERR_NONE;
     struct number_bins *bins = &binner->bins[binner->count++];
@@ -125,5 +129,6 @@ void binner_clear(struct binner *binner)
 {
     free(binner->bins);
     free(binner->keys);
+    free(binner->values);
     *binner = (struct binner){0};
 }

@@ -10,6 +10,7 @@ struct binner {
     struct number_bins *bins;
     size_t count, capacity;
     uint32_t *keys;
+    float *values;
 };
 
 /*

@@ -61,8 +61,8 @@ static enum error_code put_state(const struct trainer *trainer, struct bytes *ou
     bytes_put_u64(out, trainer->learners.count);
     bytes_put_u64(out, stepper_states(trainer->config));
     bytes_put_u64(out, (uint64_t)network_shape_weights(&trainer->learners.items->network->shape));
-    EACH_LEARNER(learner, trainer)
-    put_learner(learner, out);
+    EACH_LEARNER (learner, trainer)
+        put_learner(learner, out);
     bytes_put_u64(out, trainer->kept.count);
     for (size_t k = 0; k < trainer->kept.count; k++)
         network_put_values(trainer->kept.networks[k], trainer->kept.networks[k]->weights, out);
@@ -130,8 +130,7 @@ static bool get_learners(struct bytes_reader *in, struct trainer *trainer)
     if (bytes_get_u64(in) != trainer->learners.count || bytes_get_u64(in) != states ||
         bytes_get_u64(in) != (uint64_t)weights)
         return false;
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         struct position *it = &learner->position;
         const struct network *network = learner->network;
         POSITION_FIELDS(GET_WHOLE, GET_REAL)
@@ -153,8 +152,7 @@ static bool can_go_on(const struct trainer *trainer, const struct progress *prog
     if (!trainer->kept.count && (progress->epoch || progress->lowest_loss != INFINITY))
         return false;
     uint64_t steps = trainer->epoch_steps;
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         const struct position *at = &learner->position;
         const uint64_t done = learner_epoch_steps(learner);
         if (at->epoch != progress->epoch || done > stepper_steps_per_epoch(learner->stepper) ||
@@ -204,8 +202,7 @@ enum error_code checkpoint_continue(struct trainer *trainer, struct error *err)
     if (!get_progress(&in, &ended) || !get_learners(&in, trainer))
         return error_set(err, ERR_INVALID, "from",
                          "from: that job has another model, optimizer, average or validation");
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         const struct position at = learner->position;
         learner->position =
             (struct position){.earlier_epochs = at.earlier_epochs + at.epoch + (at.row > 0),

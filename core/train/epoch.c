@@ -24,8 +24,7 @@ static enum error_code diverged(const struct trainer *trainer, uint64_t epoch, s
 static double mean_metric(const struct trainer *trainer, size_t metric)
 {
     double sum = 0, count = 0;
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         double value = learner->metrics.values[metric];
         sum += isnan(value) ? 0 : value;
         count += !isnan(value);
@@ -46,8 +45,7 @@ static struct train_event event_now(const struct trainer *trainer, enum train_ev
                                 .grad_norm = of_epoch ? 0 : NAN,
                                 .val_loss = of_epoch ? 0 : NAN,
                                 .metrics = metrics_none()};
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         const struct position *at = &learner->position;
         event.loss += (of_epoch ? at->epoch_loss / (double)at->row : at->loss) / count;
         event.loss_smoothed +=
@@ -70,8 +68,7 @@ static uint64_t step_by_clock(const struct trainer *trainer)
         return trainer->clock_step;
     bool between_epochs = progress->step > 0;
     uint64_t furthest = 0;
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         between_epochs &= learner->position.row == 0 && learner->position.round == 0;
         furthest = size_max(furthest, learner_epoch_steps(learner));
     }
@@ -106,8 +103,7 @@ static void set_limits(struct trainer *trainer)
     if (trainer->config->max_seconds > 0)
         pause = size_min(pause,
                          progress->step + RUNS_AHEAD * pace_rounds(&trainer->learners.items->pace));
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         uint64_t sat_out =
             progress->epoch * (trainer->epoch_steps - stepper_steps_per_epoch(learner->stepper));
         learner->limits.pause_step = pause - sat_out;
@@ -131,8 +127,7 @@ enum error_code phase_train(struct trainer *trainer, struct budget *budget, stru
     trainer_count_time(trainer, budget);
 
     uint64_t steps = trainer->epoch_steps;
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         if (!isfinite(learner->position.epoch_loss))
             return diverged(trainer, progress->epoch + 1, err);
         if (learner->position.row < learner->rows)
@@ -171,8 +166,7 @@ static enum error_code keep_if_wanted(struct trainer *trainer, const struct trai
         epoch->val_loss >= progress->lowest_loss * (1 + trainer->config->keep_margin))
         return ERR_NONE;
     /* The epoch's last update came after every training loss was taken. */
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         const struct network *network = learner_evaluated(learner);
         if (!isfinite(network->kernels->sum_squares(network->weights, network->count)))
             return diverged(trainer, epoch->epoch, err);
@@ -197,8 +191,7 @@ static void begin_next_epoch(struct trainer *trainer, double loss)
 {
     struct progress *progress = &trainer->progress;
     progress->epoch++;
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         struct position *at = &learner->position;
         at->epoch++;
         at->row = 0;

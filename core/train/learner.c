@@ -66,7 +66,7 @@ const struct network *learner_evaluated(const struct learner *learner)
 const struct network *learner_refresh(struct learner *learner)
 {
     const struct network *network = learner_evaluated(learner);
-    if (network == learner->evaluated)
+    if (network != learner->network)
         stepper_evaluation_weights(learner->stepper, &learner->position, network->weights);
     return network;
 }

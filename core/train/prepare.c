@@ -49,8 +49,7 @@ static enum error_code add_learner(struct trainer *trainer, size_t count, struct
 
 static enum error_code start_from(struct trainer *trainer, struct error *err)
 {
-    EACH_LEARNER(learner, trainer)
-    {
+    EACH_LEARNER (learner, trainer) {
         if (!network_same_layout(trainer->start, learner->network))
             return error_set(err, ERR_INVALID, "model", "the initial weights have another shape");
         if (network_copy(trainer->start, &learner->network, err))
@@ -94,9 +93,9 @@ enum error_code phase_build(struct trainer *trainer, struct budget *budget, stru
                      size_max(features->train.rows, features->validation.rows), err))
         return err->code;
     trainer->baseline = metrics_baseline(features);
-    EACH_LEARNER(learner, trainer)
-    trainer->epoch_steps =
-        size_max(trainer->epoch_steps, stepper_steps_per_epoch(learner->stepper));
+    EACH_LEARNER (learner, trainer)
+        trainer->epoch_steps =
+            size_max(trainer->epoch_steps, stepper_steps_per_epoch(learner->stepper));
     return trainer->checkpoint.size ? checkpoint_restore(trainer, err) : begin(trainer, err);
 }
 

@@ -101,10 +101,10 @@ static double share_done(const struct trainer *trainer)
     const struct progress *progress = &trainer->progress;
     const double learners = (double)trainer->learners.count, budget = trainer->config->max_seconds;
     double steps = (double)(progress->epoch * trainer->epoch_steps);
-    EACH_LEARNER(learner, trainer)
-    steps += ((double)learner_epoch_steps(learner) +
-              stepper_share_of_batch(learner->stepper, &learner->position)) /
-             learners;
+    EACH_LEARNER (learner, trainer)
+        steps += ((double)learner_epoch_steps(learner) +
+                  stepper_share_of_batch(learner->stepper, &learner->position)) /
+                 learners;
     double share = progress->phase >= PHASE_REPORT ? 1
                    : progress->final_step          ? steps / (double)progress->final_step
                                                    : 0;

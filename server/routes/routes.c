@@ -63,7 +63,7 @@ const struct route routes[] = {
     {"GET", "/openapi.json", .handle = openapi_get},
 
     {"GET", "/", .handle = dashboard_get, .audience = AUDIENCE_ANYONE},
-    {"GET", "/dashboard/{id}", .handle = dashboard_get, .audience = AUDIENCE_ANYONE},
+    {"GET", "/dashboard/{file}", .handle = dashboard_get, .audience = AUDIENCE_ANYONE},
     {0},
 };
 /* clang-format on */

@@ -101,12 +101,12 @@ static void each_field_comes_back_as_it_was_given(void **state)
         "'refit':true",
         "'average':0.99",
         "'scale':'robust'",
-        "'model':{'name':'linear','init':'zeros','input_scale':true,'embedding':'piecewise','"
-        "embedding_size':8,'bins':5}",
-        "'model':{'name':'linear','init':'zero_last','input_scale':false,'embedding':'periodic','"
-        "embedding_size':4,'frequencies':3,'frequency_scale':2}",
-        "'model':{'name':'mlp','hidden':[3,2,1],'activation':'gelu','dropout':0.1,'init':'auto','"
-        "input_scale':false,'embedding':'none'}",
+        ("'model':{'name':'linear','init':'zeros','input_scale':true,'embedding':'piecewise',"
+         "'embedding_size':8,'bins':5}"),
+        ("'model':{'name':'linear','init':'zero_last','input_scale':false,'embedding':'periodic',"
+         "'embedding_size':4,'frequencies':3,'frequency_scale':2}"),
+        ("'model':{'name':'mlp','hidden':[3,2,1],'activation':'gelu','dropout':0.1,'init':'auto',"
+         "'input_scale':false,'embedding':'none'}"),
         "'loss':'huber'",
         "'epochs':0",
         "'batch_size':'full'",

@@ -48,7 +48,7 @@ static void a_worker_of_another_version_is_refused(void **state)
     const char *job = submit(upload_penguins(), QUICK);
     assert_refused(worker_spawn(another_version(), NULL),
                    format("the worker is version 7%s and the daemon is " DESCENT_VERSION,
-                          DESCENT_VERSION + 1));
+                          &DESCENT_VERSION[1]));
     assert_json(get("/v1/workers"), "data", "[]");
 
     /* As one that joined before the daemon was upgraded would claim. */

@@ -100,7 +100,7 @@ struct history *history_continue(const struct history *from, struct train_config
             bytes_free(&checkpoint);
             assert_int_equal(trainer_checkpoint(trainer, &checkpoint, &history->err), ERR_NONE);
         }
-        if (slices == 5) {
+        if (slices == 5 && !slice.report) {
             trainer_free(trainer);
             trainer = NULL;
             setup.checkpoint = checkpoint.data;
@@ -111,7 +111,7 @@ struct history *history_continue(const struct history *from, struct train_config
             slices = 0;
         }
     }
-    if (trainer && !history->err.code)
+    if (!history->err.code)
         assert_int_equal(trainer_checkpoint(trainer, &history->checkpoint, &history->err),
                          ERR_NONE);
     trainer_free(trainer);

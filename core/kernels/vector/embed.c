@@ -128,7 +128,7 @@ static void find_bins(const struct embed *job)
         *(ivec *)(job->bins + other) = bins[1];
     }
     for (size_t r = 0; r < job->rows; r += LANES) {
-        vec low, high;
+        vec low = {0}, high = {0};
         UNROLLED
         for (size_t i = 0; i < LANES; i++) {
             low[i] = edges[job->bins[r + i]];
@@ -155,6 +155,7 @@ void KERNEL(embed_piecewise)(const struct embed *embed)
         for (size_t r = 0; r < job.rows; r++) {
             const size_t b = (size_t)job.bins[r];
             *(quad *)(job.values + r * job.stride + e) =
+                // cppcheck-suppress uninitvar ; a row's bin is below the count
                 below[b] - centre + quad_load(matrix + b * job.size) * job.shares[r];
         }
     }

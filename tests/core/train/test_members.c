@@ -191,7 +191,9 @@ static void continuing_a_job_twice_equals_one_long_job(void **state)
         struct history *third = history_continue(second, config, false, NULL);
         config.epochs = 6;
         struct history *whole = history_train(config, false, NULL);
-        assert_true(third->val_losses[1] == whole->val_losses[5]);
+        if (third->val_losses[1] != whole->val_losses[5])
+            fail_msg("%s: %.17g is not %.17g", optimizer_variant(o)->name, third->val_losses[1],
+                     whole->val_losses[5]);
         assert_true(third->events[third->n_events - 1].loss_smoothed ==
                     whole->events[whole->n_events - 1].loss_smoothed);
         expect_same_model(third, whole);

@@ -28,8 +28,8 @@ static void an_id_is_one_whole_segment(void **state)
 
     char long_id[2 * MAX_ID_SIZE];
     text_format(long_id, sizeof long_id, "/v1/jobs/%0*d", MAX_ID_SIZE, 0);
-    const char *const unrouted[] = {"/v1/jobs/", "/v1/jobs//events", "/v1/jobs/a/b/events", "", "/",
-                                    long_id};
+    const char *const unrouted[] = {
+        "/v1/jobs/", "/v1/jobs//events", "/v1/jobs/a/b/events", "", "//", long_id};
     for (size_t i = 0; i < COUNT(unrouted); i++) {
         assert_int_equal(find("GET", unrouted[i]), ERR_NOT_FOUND);
         assert_null(match.route);
@@ -68,8 +68,10 @@ static void few_routes_are_open_without_the_token(void **state)
             bytes_printf(&open, "%s %s %s; ",
                          route->audience == AUDIENCE_ANYONE ? "anyone" : "ticket", route->method,
                          route->path);
-    assert_string_equal(open.data, "anyone GET /healthz; ticket GET /v1/jobs/{id}; "
-                                   "ticket GET /v1/jobs/{id}/events; ticket GET /v1/events; ");
+    assert_string_equal(open.data,
+                        "anyone GET /healthz; ticket GET /v1/jobs/{id}; "
+                        "ticket GET /v1/sweeps/{id}; ticket GET /v1/jobs/{id}/events; "
+                        "ticket GET /v1/events; anyone GET /; anyone GET /dashboard/{file}; ");
     bytes_free(&open);
 }
 
