@@ -108,7 +108,7 @@ test:
 check: $(BUILD)/descentd $(TEST_PROGRAMS)
 	@DESCENTD_BINARY=$< tests/run.sh $(TEST_PROGRAMS)
 
-check-core: $(filter $(BUILD)/tests/core/%,$(TEST_PROGRAMS))
+check-core: $(filter-out $(SKIP:%=\%/test_%),$(filter $(BUILD)/tests/core/%,$(TEST_PROGRAMS)))
 	@tests/run.sh $^
 
 test-aarch64:
