@@ -97,7 +97,7 @@ static bool find_leaders(const struct dictionary *spellings, uint32_t *leader_of
     return done;
 }
 
-static bool merge_cases(struct levels *levels, const struct dictionary *spellings, uint32_t *target)
+static bool merge_cases(struct levels *levels, struct dictionary *spellings, uint32_t *target)
 {
     uint32_t *leader_of = calloc(spellings->count, sizeof *leader_of);
     if (!leader_of || !find_leaders(spellings, leader_of)) {
@@ -120,6 +120,10 @@ static bool merge_cases(struct levels *levels, const struct dictionary *spelling
         example[0] = i;
         example[1] = leader;
         leader_of[i] = careless || rare ? leader : i;
+        /* A slip of a missing marker is missing too, and must not count as present. */
+        if (leader_of[i] != i &&
+            cell_is_missing_level(dictionary_text(spellings, leader), levels->keeps_markers))
+            spellings->entries[i].uses = 0;
     }
     for (size_t i = 0; i < levels->n_spellings; i++)
         target[i] = leader_of[target[i]];

@@ -296,6 +296,19 @@ static void numbers_are_dates_where_the_column_is_said_to_hold_dates(void **stat
     assert_reads("updates\n45382\n45383\n", NULL, "updates:n / 45382 / 45383", "");
 }
 
+static void a_slip_of_a_missing_marker_counts_as_missing(void **state)
+{
+    (void)state;
+    static const char text[] = "x,k\n1,N/A\n2,N/A.\n3,N/A\n4,red\n5,blue\n";
+    const struct read_request request = {&(struct read_options){0}, .max_bytes = sizeof text};
+    struct table *table;
+    struct error err;
+    assert_int_equal(table_read_memory(&request, text, strlen(text), NULL, &table, &err), ERR_NONE);
+    assert_int_equal(table_column(table, 1)->n_levels, 2);
+    assert_int_equal(table_column(table, 1)->missing, 3);
+    table_release(table);
+}
+
 static void a_last_full_stop_makes_no_new_level(void **state)
 {
     (void)state;
@@ -325,6 +338,7 @@ int main(void)
         cmocka_unit_test(distinct_numbers_are_counted_up_to_the_cap),
         cmocka_unit_test(two_digits_on_both_sides_of_a_month_are_not_taken_in_silence),
         cmocka_unit_test(numbers_are_dates_where_the_column_is_said_to_hold_dates),
+        cmocka_unit_test(a_slip_of_a_missing_marker_counts_as_missing),
         cmocka_unit_test(a_last_full_stop_makes_no_new_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
