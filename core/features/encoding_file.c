@@ -89,6 +89,7 @@ static bool read_target(struct encoded_target *target, struct bytes_reader *in)
     in->failed |=
         target->labels.count < 2 && (target->labels.count || target->type != COLUMN_NUMBER);
     in->failed |= target->labels.count && (target->centre != 0 || target->deviation != 1);
+    in->failed |= target->balanced && !target->labels.count;
     target->classes = get_array(in, target->labels.count, sizeof *target->classes);
     if (!target->classes)
         return false;
