@@ -129,10 +129,12 @@ static bool read_inputs(struct encoding *encoding, struct bytes_reader *in)
 {
     encoding->n_parts = get_up_to(in, in->left / sizeof *encoding->parts);
     encoding->parts = get_array(in, encoding->n_parts, sizeof *encoding->parts);
+    if (!encoding->parts)
+        return false;
     encoding->n_features = get_up_to(in, in->left / sizeof *encoding->features);
     encoding->features = get_array(in, encoding->n_features, sizeof *encoding->features);
     encoding->n_dense_features = get_up_to(in, encoding->n_features);
-    if (!encoding->parts || !encoding->features)
+    if (!encoding->features)
         return false;
     for (size_t i = 0; i < encoding->n_parts; i++) {
         const struct part_input *input = &encoding->parts[i];
