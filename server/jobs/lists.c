@@ -114,32 +114,32 @@ void service_list_jobs(struct service *service, const struct form *query, struct
     start_listing(listing, query);
 }
 
-void service_list_sweeps(struct service *service, const struct form *query, struct caller caller)
+/* A list that takes no filter. */
+static void list_all(struct service *service, const char *sql,
+                     json_t *(*item)(struct db *db, sqlite3_stmt *row), const struct form *query,
+                     struct caller caller)
 {
     struct listing *listing = call_create(sizeof *listing, service, "", caller);
     if (!listing)
         return;
-    listing->sql = SWEEP_SELECT "WHERE " PAGE;
-    listing->item = sweep_item;
+    listing->sql = sql;
+    listing->item = item;
     start_listing(listing, query);
+}
+
+void service_list_sweeps(struct service *service, const struct form *query, struct caller caller)
+{
+    list_all(service, SWEEP_SELECT "WHERE " PAGE, sweep_item, query, caller);
 }
 
 void service_list_datasets(struct service *service, const struct form *query, struct caller caller)
 {
-    struct listing *listing = call_create(sizeof *listing, service, "", caller);
-    if (!listing)
-        return;
-    listing->sql = "SELECT number, resource FROM datasets WHERE " PAGE;
-    listing->item = dataset_item;
-    start_listing(listing, query);
+    list_all(service, "SELECT number, resource FROM datasets WHERE " PAGE, dataset_item, query,
+             caller);
 }
 
 void service_list_aliases(struct service *service, const struct form *query, struct caller caller)
 {
-    struct listing *listing = call_create(sizeof *listing, service, "", caller);
-    if (!listing)
-        return;
-    listing->sql = "SELECT number, name, job, updated_at FROM aliases WHERE " PAGE;
-    listing->item = alias_item;
-    start_listing(listing, query);
+    list_all(service, "SELECT number, name, job, updated_at FROM aliases WHERE " PAGE, alias_item,
+             query, caller);
 }
